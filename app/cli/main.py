@@ -1,0 +1,39 @@
+"""The `clais` command: a list of the subcommands, and one place where faults become messages."""
+
+import sys
+
+import typer
+from pydantic import ValidationError
+from sqlalchemy.exc import DBAPIError
+
+from app.cli import evaluate_forecast, export, ingest, predict
+from model.errors import UserError
+
+cli = typer.Typer(
+    help="Find similar voyages and forecast positions from AIS data.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+evaluate = typer.Typer(help="Run the experiments on your own store.", no_args_is_help=True)
+for module in (ingest, predict, export):
+    cli.add_typer(module.commands)
+for module in (evaluate_forecast,):
+    evaluate.add_typer(module.commands)
+cli.add_typer(evaluate, name="evaluate")
+
+
+def main() -> None:
+    try:
+        cli()
+    except UserError as error:
+        sys.exit(f"Error: {error}")
+    except ValidationError as error:
+        prefix = "CLAIS_" if error.title == "Settings" else ""
+        names = [(prefix + ".".join(map(str, fault["loc"])), fault["msg"]) for fault in error.errors()]
+        sys.exit("\n".join(f"Error: {name.upper() if prefix else name}: {why}" for name, why in names))
+    except DBAPIError as error:
+        cause = str(error.orig).strip()
+        sys.exit(f"Error: the database failed: {cause}\nCheck CLAIS_DATABASE_URL and disk space, then retry.")
+    except OSError as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,1 @@
+"""The snapshot of the store, and the search pipeline over it."""

@@ -1,0 +1,21 @@
+"""The `CLAIS_*` settings, each declared once."""
+
+from pathlib import Path
+
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="CLAIS_", env_ignore_empty=True, frozen=True)
+
+    home: Path = Field(
+        default_factory=lambda: Path.home() / ".clais",
+        description="Folder for the SQLite store and the search snapshot.",
+    )
+    database_url: SecretStr | None = Field(default=None, description="Postgres URL, in place of SQLite.")
+    api_key: SecretStr | None = Field(default=None, description="Key that every API request must carry.")
+    max_points: PositiveInt = Field(default=50_000, description="Most points in one trajectory.")
+    max_k: PositiveInt = Field(default=1_000, description="Most matches for one query.")
+    max_body_bytes: PositiveInt = Field(default=32 << 20, description="Largest request body.")
+    max_work_s: PositiveFloat = Field(default=30, description="Seconds of work that one request may take.")

@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: nothing here touches files, the web or the database."""

@@ -1,0 +1,1 @@
+"""Compiled measures, their lower bounds and exact top-k search."""

@@ -1,0 +1,1 @@
+"""CLAIS: contrastive learning of trajectory vectors on graphs."""

@@ -1,0 +1,13 @@
+"""Faults that the user can put right."""
+
+
+class UserError(Exception):
+    """Its message names the cause and the fix, and is shown without a traceback."""
+
+
+class TooLittleDataError(UserError):
+    """There is not enough to learn from or to evaluate on."""
+
+
+class TooMuchWorkError(UserError):
+    """A request ran past its time limit."""

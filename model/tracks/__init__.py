@@ -1,0 +1,1 @@
+"""Trajectories and the geometry of the sphere."""

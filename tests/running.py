@@ -1,0 +1,59 @@
+"""Run the product as users do: in a process of its own."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+
+from tests.postgres import free_port
+
+CLAIS = str(Path(sys.executable).with_name("clais"))
+
+
+def environment(settings):
+    """The variables that give a process these settings."""
+    values = {name: getattr(settings, name) for name in settings.model_fields_set}
+    texts = {name: getattr(v, "get_secret_value", v.__str__)() for name, v in values.items() if v is not None}
+    return os.environ | {f"CLAIS_{name.upper()}": text for name, text in texts.items()}
+
+
+def clais(settings, *arguments, check=True):
+    command = [CLAIS, *map(str, arguments)]
+    done = subprocess.run(command, env=environment(settings), capture_output=True, text=True, check=False)
+    assert "Traceback" not in done.stderr, done.stderr
+    assert (done.returncode == 0) == check, done.stderr
+    return done
+
+
+@contextmanager
+def serving(settings, *command):
+    """A client of a real server, once that is ready. The command is `clais serve` unless given."""
+    port = free_port()
+    command = [*(command or (CLAIS, "serve")), "--port", str(port)]
+    with (
+        tempfile.TemporaryFile("w+") as log,
+        subprocess.Popen(command, env=environment(settings), stdout=log, stderr=log) as server,
+        httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=120, trust_env=False) as client,
+    ):
+        try:
+            deadline = time.monotonic() + 600
+            while not _is_ready(client):
+                if server.poll() is not None or time.monotonic() > deadline:
+                    log.seek(0)
+                    raise AssertionError(f"the server did not become ready:\n{log.read()}")
+                time.sleep(0.1)
+            yield client
+        finally:
+            server.terminate()
+
+
+def _is_ready(client):
+    try:
+        return client.get("/ready").is_success
+    except httpx.TransportError:
+        return False
