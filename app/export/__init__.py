@@ -1,0 +1,1 @@
+"""From stored voyages to files."""

@@ -1,0 +1,46 @@
+"""What counts as a voyage, and what can become of a fix."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+HORIZON_S = 86_400.0
+"""The longest silence that a voyage can span. Satellites see any ship at sea several times a day."""
+
+
+class Rules(NamedTuple):
+    """The thresholds that a preset may change. The others stand beside the code that applies them."""
+
+    max_speed_kn: float = 60.0  # the fastest ferry in service makes 58
+    gap_s: float = 1800.0  # ten reports missed at AIS's slowest rate, one in 3 minutes
+    bridge_s: float = HORIZON_S  # a longer silence is a gap even if the vessel evidently sailed on
+    stop_s: float = 300.0  # a ferry's turnaround; a shorter call stays inside the voyage
+    min_reach_m: float = 400.0  # more than a shift along a quay or a swing at anchor
+    min_points: int = 2
+    max_points: int = 50_000
+
+
+PRESETS = {
+    "default": Rules(),
+    # Table 2 of the CLAIS paper, which splits at gaps only.
+    "paper": Rules(50.0, 600.0, 600.0, float("inf"), 0.0, 100, 4000),
+}
+
+
+class Fate(IntEnum):
+    """Every row of a file ends as one of these. The names are the reasons in ingest's summary."""
+
+    kept = 0
+    malformed = 1
+    bad_checksum = 2
+    lost_fragment = 3
+    not_a_position = 4
+    not_a_vessel = 5
+    no_vessel_id = 6
+    bad_position = 7
+    no_time = 8
+    bad_time = 9
+    duplicate = 10
+    jump = 11
+    at_rest = 12
+    too_short = 13
+    thinned = 14

@@ -1,0 +1,63 @@
+"""From the fixes of many vessels to their voyages, with the fate of every fix."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from model.arrays import Ints
+from model.tracks import cleaning, splitting
+from model.tracks.geodesy import to_xyz
+from model.tracks.rules import Fate, Rules
+from model.tracks.trajectory import EndReason, Points
+
+END_REASONS: dict[int, EndReason] = {
+    splitting.RESTING: "stop",
+    splitting.GAP: "gap",
+    splitting.END: "end_of_data",
+}
+
+
+class Voyage(NamedTuple):
+    fixes: Ints
+    end_reason: EndReason
+    stop_s: float | None
+
+
+def canonical_order(points: Points, vessel: Ints) -> Ints:
+    """Indices by vessel and time. Ties go by content, so that the order of the rows never matters."""
+    order = np.argsort(vessel, kind="stable")
+    time_s, same_vessel = points["time_s"][order], np.diff(vessel[order]) == 0
+    if (same_vessel & (np.diff(time_s) < 0)).any():  # most files are in time order already
+        order = order[np.argsort(vessel[order] + 1j * time_s, kind="stable")]
+        time_s = points["time_s"][order]
+    as_before = np.r_[False, same_vessel & (np.diff(time_s) == 0)]
+    tied = np.flatnonzero(as_before | np.r_[as_before[1:], False]) if len(order) else order
+    content = [points[name][order[tied]] for name in ("cog_deg", "sog_kn", "lat", "lon")]
+    order[tied] = order[tied][np.lexsort([*content, np.cumsum(~as_before[tied])])]
+    return order
+
+
+def derive(points: Points, vessel: Ints, rules: Rules) -> tuple[list[Voyage], NDArray[np.int8]]:
+    """The voyages among fixes that are in canonical order, and each fix's Fate."""
+    xyz, time_s = to_xyz(points), np.ascontiguousarray(points["time_s"])
+    strand = cleaning.strands(xyz, time_s, vessel, rules.max_speed_kn)
+    fates = np.where(strand < 0, -strand, Fate.too_short).astype(np.int8)
+
+    clean = np.argsort(strand, kind="stable")[np.count_nonzero(strand < 0) :]
+    xyz, time_s = xyz.take(clean, axis=0), time_s[clean]
+    bounds = np.flatnonzero(np.diff(strand[clean], prepend=-1, append=-1))
+    leg = splitting.legs(xyz, time_s, bounds, rules)
+    resting = leg == splitting.RESTING
+    fates[clean[resting | np.roll(resting, 1)]] = Fate.at_rest
+
+    first, last = splitting.voyages(xyz, leg, rules)
+    found = []
+    for start, end, stop_s in zip(first, last, splitting.stops_s(time_s, leg, first, last), strict=True):
+        fixes = clean[start : end + 1]
+        if len(fixes) > rules.max_points:
+            fates[fixes] = Fate.thinned
+            fixes = fixes[np.linspace(0, len(fixes) - 1, rules.max_points).round().astype(np.int64)]
+        fates[fixes] = Fate.kept
+        found.append(Voyage(fixes, END_REASONS[leg[end]], float(stop_s) if resting[end] else None))
+    return found, fates
