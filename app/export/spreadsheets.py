@@ -4,14 +4,19 @@ A cell that starts like a formula gets a leading apostrophe, as OWASP advises ag
 Text that already looks guarded gets one more, so that taking one off always restores the original.
 """
 
-import re
+import pyarrow as pa
+import pyarrow.compute as pc
 
-FORMULA = r"'*[=+\-@\t\r]"
+FORMULA = r"('*[=+\-@\t\r])"
+
+
+def as_texts(cells: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(cells, f"^{FORMULA}", r"'\1", max_replacements=1)
 
 
 def as_text(cell: str) -> str:
-    return f"'{cell}" if re.match(FORMULA, cell) else cell
+    return str(as_texts(pa.array([cell], pa.string()))[0].as_py())
 
 
-def original(cell: str) -> str:
-    return cell[1:] if re.match(f"'{FORMULA}", cell) else cell
+def originals(cells: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(cells, f"^'{FORMULA}", r"\1", max_replacements=1)

@@ -1,90 +1,133 @@
-"""The ingest job: read files, derive voyages, store them."""
+"""The ingest job.
 
-from collections.abc import Sequence
+Every file is read before anything is stored, and all is stored in one transaction, so a run that fails or
+is killed leaves the store as it was. In between, each partition of the vessels goes through a pure function
+of its new fixes and its stored history.
+"""
+
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
-import pyarrow.parquet
+from sqlalchemy import Connection
 
-from app.store import models, trajectories
+from app.ingest import named, resplitting, sources
+from app.ingest.changes import Changes
+from app.ingest.options import NO_OPTIONS, ReadOptions
+from app.ingest.reading import Reading
+from app.ingest.rejects import rejects_to
+from app.ingest.spool import Partition, Spool
+from app.ingest.summary import Summary
+from app.ingest.threads import map_ahead
+from app.store import histories, models, trajectories
 from app.store.store import Store
 from model.progress import Progress, quiet
-from model.tracks.rules import Fate, Rules
-from model.tracks.ship_types import ship_type
-from model.tracks.trajectory import Trajectory, make_points
-from model.tracks.voyages import canonical_order, derive
+from model.tracks.rules import PRESETS, Fate
+from model.tracks.trajectory import Trajectory
 
-
-@dataclass
-class Summary:
-    rows_read: int = 0
-    rows_kept: int = 0
-    dropped: dict[str, int] = field(default_factory=dict)
-    trajectories: int = 0
+Task = tuple[Partition, Callable[[], Changes]]
 
 
 def ingest(
-    store: Store, paths: Sequence[Path], progress: Progress = quiet, *, as_is: bool = False
+    store: Store,
+    paths: Sequence[Path],
+    progress: Progress = quiet,
+    *,
+    as_is: bool = False,
+    options: ReadOptions = NO_OPTIONS,
+    preset: str = "default",
+    rejects: Path | None = None,
 ) -> Summary:
-    found, summary = read(paths, as_is=as_is)
-    with store.writing() as write:
-        trajectories.put(write, found)
-        has_encoder = models.live_id(write.connection, "encoder")
+    """Store the voyages in the files, and make them searchable."""
+    run = Run(store.settings.max_points, progress, as_is, options, preset, rejects)
+    store.settings.home.mkdir(parents=True, exist_ok=True)
+    with run.spooled(paths, store.settings.home) as spool, store.writing() as write:
+        for changes in run.changes(spool, write.connection):
+            changes.apply(write)
+            run.summary.written += len(changes.written)
+        has_encoder = models.live_id(write.connection, "encoder") is not None
     if has_encoder:
         from app.search.live import catch_up
 
         catch_up(store, progress)
-    return summary
+    return run.summary
 
 
-def read(paths: Sequence[Path], *, as_is: bool) -> tuple[list[Trajectory], Summary]:
-    table = pa.concat_tables(
-        (pyarrow.parquet.read_table if path.suffix == ".parquet" else pyarrow.csv.read_csv)(path)
-        for path in paths
-    )
+@dataclass
+class Run:
+    """Reading and splitting, with or without a store."""
 
-    def column(*names: str) -> pa.Array:
-        name = next((name for name in names if name in table.column_names), None)
-        return table[name].combine_chunks() if name else pa.nulls(len(table))
+    max_points: int
+    progress: Progress = quiet
+    as_is: bool = False
+    options: ReadOptions = NO_OPTIONS
+    preset: str = "default"
+    rejects: Path | None = None
+    summary: Summary = field(default_factory=Summary, init=False)
 
-    lon, lat, sog, cog = (
-        column(*names).cast(pa.float64()).to_numpy(zero_copy_only=False)
-        for names in (["lon"], ["lat"], ["sog", "sog_kn"], ["cog", "cog_deg"])
-    )
-    time_us = column("time").cast(pa.timestamp("us", "UTC")).cast(pa.int64())
-    sog, cog = (
-        np.where((sog >= 0) & (sog < 102.2), sog, np.nan),
-        np.where((cog >= 0) & (cog < 360), cog, np.nan),
-    )
-    points = make_points(lon, lat, time_us.to_numpy(zero_copy_only=False) / 1e6, sog, cog)
-    ids = pc.dictionary_encode(
-        (column("trajectory_id", "vessel_id") if as_is else column("vessel_id")).cast(pa.string())
-    )
-    vessel = ids.indices.to_numpy().astype(np.int64)
-    valid = np.flatnonzero((abs(lon) <= 180) & (abs(lat) <= 90) & ((lon != 0) | (lat != 0) | as_is))
-    order = valid[canonical_order(points[valid], vessel[valid])]
-    points, vessel, types, vessels = points[order], vessel[order], column("ship_type"), column("vessel_id")
-    if as_is:
-        fates = np.zeros(len(order), np.int8)
-        runs = [
-            (run, None, None) for run in np.split(np.arange(len(order)), np.flatnonzero(np.diff(vessel)) + 1)
-        ]
-    else:
-        runs, fates = derive(points, vessel, Rules())
-    found = {}
-    for fixes, end_reason, stop_s in runs:
-        name, row = ids.dictionary[vessel[fixes[0]]].as_py(), order[fixes[0]]
-        if not as_is:
-            name += f"-{np.datetime64(int(points['time_s'][fixes[0]]), 's').item():%Y%m%dT%H%M%S}Z"
-        kind = ship_type(str(types[row].as_py()))
-        found[name] = Trajectory(
-            points[fixes], name, str(vessels[row].as_py()), None, kind, end_reason, stop_s
+    def rehearse(self, paths: Sequence[Path]) -> Iterator[Trajectory]:
+        """What an empty store would be given."""
+        with self.spooled(paths) as spool:
+            for changes in self.changes(spool):
+                yield from changes.written
+
+    @contextmanager
+    def spooled(self, paths: Sequence[Path], folder: Path | None = None) -> Iterator[Spool]:
+        """Read the files. The spool goes in `folder`, since the system's temporary one may be in memory."""
+        found, self.summary.skipped = sources.find(paths)
+        with tempfile.TemporaryFile(dir=folder) as file, rejects_to(self.rejects, found) as self._reject:
+            spool, done_bytes, total_bytes = Spool(file), 0, sum(source.size_bytes for source in found)
+            for number, source in enumerate(found):
+                self.progress("Reading", done_bytes, total_bytes)
+                reading = Reading(source, self.options, as_is=self.as_is)
+                for batch in reading:
+                    rows = Partition(batch.points, np.full(len(batch.rows), number), *batch[2:])
+                    self.summary.count(batch.fates[batch.fates != Fate.kept])
+                    self._reject(rows, batch.fates)
+                    spool.add(rows, batch.fates)
+                    self.progress(
+                        "Reading", done_bytes + min(reading.done_bytes, source.size_bytes), total_bytes
+                    )
+                done_bytes += source.size_bytes
+                self.summary.files.append(reading.understanding)
+            self.progress("Reading", total_bytes, total_bytes)
+            yield spool
+
+    def changes(self, spool: Spool, connection: Connection | None = None) -> Iterator[Changes]:
+        """What each partition does to the store, or to an empty one."""
+        stage, done = "Storing" if self.as_is else "Splitting into voyages", 0
+        self.progress(stage, done, spool.fix_count)
+        tasks = (task for partition in spool.partitions() for task in self._tasks(partition, connection))
+        for partition, changes in map_ahead(lambda task: (task[0], task[1]()), tasks):
+            is_fix = ~np.isnan(partition.points["lon"])  # the others were counted when they were read
+            self.summary.count(changes.fates[is_fix])
+            self.summary.trajectories += changes.trajectory_count
+            self._reject(partition, changes.fates * is_fix)
+            yield changes
+            self.progress(stage, done := done + len(is_fix), spool.fix_count)
+
+    def _tasks(self, partition: Partition, connection: Connection | None) -> Iterator[Task]:
+        rules = PRESETS[self.preset]
+        rules = rules._replace(max_points=min(rules.max_points, self.max_points))
+        is_named = np.array(
+            [self.as_is or identity.trajectory_id is not None for identity in partition.identities]
         )
-    counts = np.bincount(fates, minlength=len(Fate))
-    counts[Fate.bad_position] = len(table) - len(valid)
-    dropped = {fate.name: int(counts[fate]) for fate in Fate if fate and counts[fate]}
-    return list(found.values()), Summary(len(table), int(counts[0]), dropped, len(found))
+        if is_named.any():
+            part = partition.of(is_named)
+            ids = list({identity.key for identity in part.identities})
+            stored = trajectories.existing(connection, ids) if connection else {}
+            if self.as_is:
+                yield part, partial(named.as_they_are, part, stored, self.max_points)
+            else:
+                yield part, partial(named.cleaned, part, stored, rules)
+        if not is_named.all():
+            part = partition.of(~is_named)
+            reach = resplitting.windows(part)
+            history = (
+                histories.load(connection, reach, resplitting.MARGIN_S) if connection else histories.History()
+            )
+            yield part, partial(resplitting.resplit, part, reach, history, rules)

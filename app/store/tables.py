@@ -7,6 +7,7 @@ from sqlalchemy import (
     Column,
     Double,
     ForeignKey,
+    Index,
     Integer,
     LargeBinary,
     MetaData,
@@ -32,7 +33,7 @@ trajectories = Table(
     # A row never changes. Replacing a trajectory gives it a new key, and keys only grow.
     Column("key", Key, primary_key=True, autoincrement=False),
     Column("id", Text, nullable=False, unique=True),
-    Column("vessel_id", Text, index=True),
+    Column("vessel_id", Text),
     Column("vessel_name", Text),
     Column("ship_type", Text),
     Column("start_s", Double),
@@ -41,6 +42,18 @@ trajectories = Table(
     Column("end_reason", Text),  # null when stored as given
     Column("stop_s", Double),
     Column("points", LargeBinary, nullable=False),
+    Index("ix_trajectories_vessel_id", "vessel_id", "end_s"),
+)
+
+# What ingest needs, beside the voyages, to split a vessel's history again when more of it arrives.
+vessel_days = Table(
+    "vessel_days",
+    metadata,
+    Column("vessel_id", Text, primary_key=True),
+    Column("day", Integer, primary_key=True, autoincrement=False),  # since 1970, in UTC
+    Column("vessel_name", Text),
+    Column("ship_type", Text),
+    Column("points", LargeBinary, nullable=False),  # the fixes that are in no voyage
 )
 
 # Lets a snapshot catch up without reading every key.

@@ -39,18 +39,31 @@ def remove(write: Write, ids: Sequence[str]) -> None:
         insert_rows(write.connection, removals, rows)
 
 
+def redirect(write: Write, successors: dict[str, str]) -> None:
+    """Make each old id, and every id that led to it, lead to its successor."""
+    rows = list(successors.items())
+    for chunk in in_chunks(list(successors)):
+        earlier = write.connection.execute(delete(aliases).where(aliases.c.id.in_(chunk)).returning(aliases))
+        rows += [(old_id, successors[current_id]) for old_id, current_id in earlier]
+    insert_rows(write.connection, aliases, rows)
+
+
 def get(connection: Connection, ids: Sequence[str]) -> list[Trajectory]:
     """The trajectories in the order asked for. An id from before a voyage grew gives the grown voyage."""
     current: dict[str, str] = {}
     for chunk in in_chunks(ids):
         current.update(connection.execute(select(aliases).where(aliases.c.old_id.in_(chunk))).all())
-    found: dict[str, Trajectory] = {}
-    for chunk in in_chunks([current.get(name, name) for name in ids]):
-        found |= {t.id: t for t in where(connection, trajectories.c.id.in_(chunk)).values()}
+    found = existing(connection, [current.get(name, name) for name in ids])
     for name in ids:
         if current.get(name, name) not in found:
             raise UnknownTrajectoryError(name)
     return [found[current.get(name, name)] for name in ids]
+
+
+def existing(connection: Connection, ids: Sequence[str]) -> dict[str, Trajectory]:
+    """By id, those that are stored under one of these very ids."""
+    found = (where(connection, trajectories.c.id.in_(chunk)) for chunk in in_chunks(ids))
+    return {trajectory.id: trajectory for chunk in found for trajectory in chunk.values()}
 
 
 def where(connection: Connection, *conditions: ColumnElement[bool]) -> dict[int, Trajectory]:

@@ -20,7 +20,7 @@ def upgrade() -> None:
         "trajectories",
         sa.Column("key", Key, primary_key=True, autoincrement=False),
         sa.Column("id", sa.Text, nullable=False, unique=True),
-        sa.Column("vessel_id", sa.Text, index=True),
+        sa.Column("vessel_id", sa.Text),
         sa.Column("vessel_name", sa.Text),
         sa.Column("ship_type", sa.Text),
         sa.Column("start_s", sa.Double),
@@ -28,6 +28,15 @@ def upgrade() -> None:
         sa.Column("point_count", sa.Integer, nullable=False),
         sa.Column("end_reason", sa.Text),
         sa.Column("stop_s", sa.Double),
+        sa.Column("points", sa.LargeBinary, nullable=False),
+        sa.Index("ix_trajectories_vessel_id", "vessel_id", "end_s"),
+    )
+    op.create_table(
+        "vessel_days",
+        sa.Column("vessel_id", sa.Text, primary_key=True),
+        sa.Column("day", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("vessel_name", sa.Text),
+        sa.Column("ship_type", sa.Text),
         sa.Column("points", sa.LargeBinary, nullable=False),
     )
     op.create_table(
@@ -58,3 +67,4 @@ def upgrade() -> None:
     if op.get_bind().dialect.name == "postgresql":
         # Packed floats barely compress, and trying is most of the cost of writing them.
         op.execute("ALTER TABLE trajectories ALTER COLUMN points SET STORAGE EXTERNAL")
+        op.execute("ALTER TABLE vessel_days ALTER COLUMN points SET STORAGE EXTERNAL")

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from model.arrays import Ints
-from model.tracks import cleaning, splitting
+from model.tracks import cleaning, records, splitting
 from model.tracks.geodesy import to_xyz
 from model.tracks.rules import Fate, Rules
 from model.tracks.trajectory import EndReason, Points
@@ -38,26 +38,54 @@ def canonical_order(points: Points, vessel: Ints) -> Ints:
     return order
 
 
+def merged(points: Points, vessel: Ints) -> tuple[Ints, Ints]:
+    """The first index of each distinct fix, in canonical order; and each fix's place among those."""
+    order = canonical_order(points, vessel)
+    tied = np.flatnonzero(np.diff(points["time_s"][order]) == 0) + 1
+    pairs = np.stack([order[tied - 1], order[tied]])
+    before, after = records.take(points, pairs).view(np.uint8).reshape(2, len(tied), points.itemsize)
+    is_first = np.ones(len(order), bool)
+    is_first[tied] = (before != after).any(axis=1) | (vessel[pairs[0]] != vessel[pairs[1]])
+    place = np.empty(len(order), np.int64)
+    place[order] = np.cumsum(is_first) - 1
+    return order[is_first], place
+
+
+def clean(points: Points, rules: Rules) -> tuple[Ints, NDArray[np.int8]]:
+    """For one track that is not to be split: its true fixes in time order, and each fix's Fate."""
+    vessel = np.zeros(len(points), np.int64)
+    order = canonical_order(points, vessel)
+    strand = cleaning.strands(to_xyz(points)[order], points["time_s"][order], vessel, rules.max_speed_kn)
+    fates = np.empty(len(points), np.int8)
+    fates[order] = np.where(strand < 0, -strand, Fate.kept)
+    return _keep(order[strand >= 0], fates, rules.max_points), fates
+
+
 def derive(points: Points, vessel: Ints, rules: Rules) -> tuple[list[Voyage], NDArray[np.int8]]:
     """The voyages among fixes that are in canonical order, and each fix's Fate."""
     xyz, time_s = to_xyz(points), np.ascontiguousarray(points["time_s"])
     strand = cleaning.strands(xyz, time_s, vessel, rules.max_speed_kn)
     fates = np.where(strand < 0, -strand, Fate.too_short).astype(np.int8)
 
-    clean = np.argsort(strand, kind="stable")[np.count_nonzero(strand < 0) :]
-    xyz, time_s = xyz.take(clean, axis=0), time_s[clean]
-    bounds = np.flatnonzero(np.diff(strand[clean], prepend=-1, append=-1))
+    true = np.argsort(strand, kind="stable")[np.count_nonzero(strand < 0) :]
+    xyz, time_s = xyz.take(true, axis=0), time_s[true]
+    bounds = np.flatnonzero(np.diff(strand[true], prepend=-1, append=-1))
     leg = splitting.legs(xyz, time_s, bounds, rules)
     resting = leg == splitting.RESTING
-    fates[clean[resting | np.roll(resting, 1)]] = Fate.at_rest
+    fates[true[resting | np.roll(resting, 1)]] = Fate.at_rest
 
     first, last = splitting.voyages(xyz, leg, rules)
     found = []
     for start, end, stop_s in zip(first, last, splitting.stops_s(time_s, leg, first, last), strict=True):
-        fixes = clean[start : end + 1]
-        if len(fixes) > rules.max_points:
-            fates[fixes] = Fate.thinned
-            fixes = fixes[np.linspace(0, len(fixes) - 1, rules.max_points).round().astype(np.int64)]
-        fates[fixes] = Fate.kept
+        fixes = _keep(true[start : end + 1], fates, rules.max_points)
         found.append(Voyage(fixes, END_REASONS[leg[end]], float(stop_s) if resting[end] else None))
     return found, fates
+
+
+def _keep(fixes: Ints, fates: NDArray[np.int8], max_points: int) -> Ints:
+    """Mark the fixes as kept, but for those that must go, at even steps, to leave `max_points`."""
+    if len(fixes) > max_points:
+        fates[fixes] = Fate.thinned
+        fixes = fixes[np.linspace(0, len(fixes) - 1, max_points).round().astype(np.int64)]
+    fates[fixes] = Fate.kept
+    return fixes

@@ -1,0 +1,38 @@
+"""What a partition's fixes do to the store."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.store import histories, trajectories
+from app.store.histories import VesselDay
+from app.store.store import Write
+from model.tracks.trajectory import Trajectory
+
+
+@dataclass
+class Changes:
+    fates: NDArray[np.int8]  # of the partition's fixes
+    trajectory_count: int = 0  # that hold any of them, changed or not
+    written: list[Trajectory] = field(default_factory=list)
+    removed: dict[str, str | None] = field(default_factory=dict)  # each id, and the one that takes over
+    days: list[VesselDay] = field(default_factory=list)
+    replaced_days: list[VesselDay] = field(default_factory=list)
+
+    def apply(self, write: Write) -> None:
+        trajectories.remove(write, list(self.removed))
+        trajectories.redirect(write, {old: new for old, new in self.removed.items() if new})
+        trajectories.put(write, self.written)
+        histories.put_days(write, self.days, self.replaced_days)
+
+
+def is_same(a: Trajectory, b: Trajectory) -> bool:
+    """Whether they have the same vessel and points."""
+    same_vessel = (a.vessel_id, a.vessel_name, a.ship_type) == (b.vessel_id, b.vessel_name, b.ship_type)
+    return same_vessel and a.points.tobytes() == b.points.tobytes()
+
+
+def either(a: str | None, b: str | None) -> str | None:
+    """One of two names for the same thing, whichever came first."""
+    return max(a, b) if a and b else a or b

@@ -1,0 +1,77 @@
+"""Who made a report: tidy ids and names, and whether it was a vessel at all."""
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+from app.ingest.options import UnreadableError
+from model.tracks.rules import Fate
+from model.tracks.ship_types import ShipType, ship_type
+
+MAX_ID_CHARS = 500  # an index entry in Postgres holds this many of any script
+
+# Message types and MMSI prefixes from ITU-R M.1371 and M.585.
+VESSEL_MESSAGE = re.compile(r"1|2|3|18|19|27|class ?[ab]")
+STATION_MESSAGE = re.compile(r"4|9|21|base.*|aton|aid.*|.*(air(borne|craft)|transponder|overboard|epirb).*")
+OTHER_MESSAGE = re.compile(r"[5-9]|[12]\d")
+STATION_MMSI = re.compile(r"(00[2-7]\d|111[2-7]|99[2-7]\d|97[024]\d)\d{5}")
+
+WHOLE_NUMBER = re.compile(r"(\d+|\d{1,3}(?:[,. ]\d{3}){2})(?:[.,]0+)?")
+ROUNDED_NUMBER = re.compile(r"\d[.,]\d{1,7}E\+0?8", re.IGNORECASE)
+
+
+class Identity(NamedTuple):
+    trajectory_id: str | None
+    vessel_id: str | None
+    vessel_name: str | None
+    ship_type: ShipType | None
+
+    @property
+    def key(self) -> str:
+        """Rows with the same key are worked on together."""
+        return self.trajectory_id or self.vessel_id or ""
+
+
+def identify(cells: dict[str, str], *, verbatim: bool, is_mmsi: bool, as_is: bool) -> tuple[Identity, Fate]:
+    """From the cells of a row, by role. The Fate is `kept` unless they rule the row out."""
+    trajectory_id, vessel_id, name = (
+        _text(cells.get(role, ""), verbatim=verbatim)
+        for role in ("trajectory_id", "vessel_id", "vessel_name")
+    )
+    if not verbatim:
+        vessel_id, name = _vessel_id(vessel_id), name.rstrip("@ ")  # AIS pads names with @
+    identity = Identity(
+        trajectory_id or None, vessel_id or None, name or None, ship_type(cells.get("ship_type", ""))
+    )
+    message = re.sub(r"[.,]0*$", "", cells.get("message_type", "").strip().lower())
+    if not trajectory_id and not vessel_id:
+        return identity, Fate.no_vessel_id
+    if max(len(trajectory_id), len(vessel_id)) > MAX_ID_CHARS:
+        return identity, Fate.malformed
+    if VESSEL_MESSAGE.fullmatch(message):
+        return identity, Fate.kept
+    is_station = STATION_MESSAGE.fullmatch(message) or STATION_MMSI.fullmatch(vessel_id.zfill(9 * is_mmsi))
+    if is_station and not as_is:
+        return identity, Fate.not_a_vessel
+    is_other = OTHER_MESSAGE.fullmatch(message) and not STATION_MESSAGE.fullmatch(message)
+    return identity, Fate.not_a_position if is_other else Fate.kept
+
+
+def _text(cell: str, *, verbatim: bool) -> str:
+    cell = cell.replace("\0", "")
+    if verbatim or cell.isalnum() and cell.isascii():  # noqa: RUF021
+        return cell
+    if "\N{REPLACEMENT CHARACTER}" in cell:
+        raise UnreadableError(f"{cell[:40]!r} is in another encoding. Name it, as in --encoding cp1252.")
+    return " ".join(unicodedata.normalize("NFC", cell).split())
+
+
+def _vessel_id(text: str) -> str:
+    """Undo what spreadsheets and data frames do to an MMSI."""
+    if ROUNDED_NUMBER.fullmatch(text):
+        raise UnreadableError(
+            f"a spreadsheet has rounded its vessel ids, as in {text}. Export it again with that column as text."
+        )
+    number = WHOLE_NUMBER.fullmatch(text)
+    digits = re.sub(r"\D", "", number[1]) if number else ""
+    return digits if len(digits) >= 7 else "" if text.lower() in ("nan", "null", "n/a") else text

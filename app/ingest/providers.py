@@ -1,0 +1,65 @@
+"""Where a provider's files depart from what their column names suggest."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from app.ingest.options import DateOrder
+from model.tracks.trajectory import Points
+
+
+@dataclass(frozen=True)
+class Provider:
+    """Columns are named in lower case, without spaces or punctuation. `*` stands for any key."""
+
+    name: str
+    signature: frozenset[str] = frozenset()  # a file that has all these columns is the provider's
+    columns: Mapping[str, str] = field(default_factory=dict)
+    date_order: DateOrder | None = None
+    mend: Callable[[Points], None] = lambda points: None
+    verbatim: bool = False  # ids and names need no tidying
+
+
+def _unwrap_courses(points: Points) -> None:
+    """Older files hold the 12 bits of the course as a signed number of tenths."""
+    course = points["cog_deg"]
+    course[course < 0] = np.round(course[course < 0].astype(float) + 409.6, 1)
+
+
+def _scale_ais_units(points: Points) -> None:
+    """Unless asked for `format=1`, AISHub gives 1/600,000 of a degree, and tenths of a knot and degree."""
+    if np.count_nonzero(np.fmax(abs(points["lon"]), abs(points["lat"])) > 1000) > len(points) / 2:
+        for name, parts in (("lon", 600_000), ("lat", 600_000), ("sog_kn", 10), ("cog_deg", 10)):
+            points[name] /= parts
+
+
+GENERIC = Provider("by column names")
+PROVIDERS = (
+    Provider(
+        "clais export", frozenset({"trajectoryid", "vesselid", "vesselname", "shiptype"}), verbatim=True
+    ),
+    Provider("MarineCadastre", frozenset({"basedatetime", "mmsi"}), mend=_unwrap_courses),
+    Provider("Danish Maritime Authority", frozenset({"typeofmobile", "timestamp"}), date_order="dmy"),
+    Provider("Kystverket", frozenset({"datetimeutc", "messagenr"}), {"message_type": "messagenr"}),
+    Provider("Digitraffic", frozenset({"timestampexternal"}), {"time": "timestampexternal"}),
+    Provider(
+        "AISHub",
+        frozenset({"mmsi", "longitude", "navstat", "dest"}),
+        {"ship_type": "type"},
+        mend=_scale_ais_units,
+    ),
+    Provider(
+        "aisstream",
+        frozenset({"metadata.timeutc", "messagetype"}),
+        {
+            "lon": "message.*.longitude",
+            "lat": "message.*.latitude",
+            "sog_kn": "message.*.sog",
+            "cog_deg": "message.*.cog",
+            "vessel_name": "metadata.shipname",
+            "ship_type": "message.*type",
+            "message_type": "message.*.messageid",
+        },
+    ),
+)

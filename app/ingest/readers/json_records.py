@@ -1,0 +1,158 @@
+"""JSON and JSON Lines: plain records, GeoJSON, and OGC Moving Features."""
+
+import json
+from collections.abc import Iterable, Iterator
+from itertools import count, pairwise
+from typing import Any
+
+from app.ingest import layout
+from app.ingest.options import ReadOptions, UnreadableError
+from app.ingest.readers.block import Block, Numbered, Record, from_records
+from app.ingest.readers.json_values import JsonStream
+from app.ingest.sources import Content, numbered_lines
+from model.tracks.rules import Fate
+
+MAX_DEPTH = 64
+TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep."
+
+
+def read_document(content: Content, options: ReadOptions, stem: str) -> Iterator[Block]:
+    finder = RecordFinder(stem)
+    records = (
+        record for value in JsonStream(content.text(options.encoding)) for record in finder.within(value)
+    )
+    return _blocks(enumerate(records, 1), options)
+
+
+def read_lines(content: Content, options: ReadOptions, stem: str) -> Iterator[Block]:
+    finder = RecordFinder(stem)
+
+    def records(line: str) -> Iterable[Record | Fate]:
+        try:
+            return finder.within(json.loads(line.rstrip().removesuffix(",")))
+        except ValueError:
+            return [Fate.malformed]
+
+    lines = numbered_lines(content.text(options.encoding))
+    return _blocks(((number, record) for number, line in lines for record in records(line)), options)
+
+
+def _blocks(rows: Iterable[Numbered], options: ReadOptions) -> Iterator[Block]:
+    try:
+        yield from from_records(rows, options)
+    except RecursionError:
+        raise UnreadableError(TOO_DEEP) from None
+
+
+def track_ids(stem: str) -> Iterator[str]:
+    """Ids for a file's tracks that have none."""
+    return (f"{stem}-{number}" if number > 1 else stem for number in count(1))
+
+
+class RecordFinder:
+    """Finds the positions in JSON values, each as a flat record with keys such as `MetaData.MMSI`."""
+
+    def __init__(self, stem: str) -> None:
+        self._track_ids = track_ids(stem)
+
+    def within(self, value: Any, depth: int = 0) -> Iterator[Record | Fate]:
+        if depth > MAX_DEPTH:
+            raise UnreadableError(TOO_DEEP)
+        if isinstance(value, list):
+            for element in value:
+                yield from self.within(element, depth + 1)
+        elif not isinstance(value, dict):
+            yield Fate.malformed
+        elif "features" in value:
+            yield from self.within(value["features"], depth + 1)
+        elif isinstance(shape := value.get("temporalGeometry") or value.get("geometry", value), dict) and (
+            "coordinates" in shape and "type" in shape
+        ):
+            yield from self._feature(value, shape, depth)
+        elif "USERNAME" not in value:  # AISHub opens with a record about the request
+            yield from self._plain(_flat(value, depth), depth)
+
+    def _plain(self, record: dict[str, Any], depth: int) -> Iterator[Record | Fate]:
+        """A record that has no position but holds a list of records is their envelope, or their track."""
+        inner = [value for value in record.values() if _is_list_of(value, dict)]
+        if not inner or layout.has_position(list(record), ReadOptions()):
+            yield {key: value for key, value in record.items() if not isinstance(value, list)}
+            return
+        identity = _identity(record)
+        if any(key.endswith("points") for key in record):
+            identity["id"] = identity.get("id") or next(self._track_ids)
+        for found in self.within(inner, depth + 1):
+            yield found if isinstance(found, Fate) else {**identity, **found}
+
+    def _feature(self, feature: dict[str, Any], shape: dict[str, Any], depth: int) -> Iterator[Record | Fate]:
+        properties = feature.get("properties")
+        record = {"id": feature.get("id")} | (
+            _flat(properties, depth) if isinstance(properties, dict) else {}
+        )
+        coordinates = shape["coordinates"]
+        if not _is_list_of(coordinates, list):
+            yield _at(
+                coordinates, {key: value for key, value in record.items() if not isinstance(value, list)}
+            )
+            return
+        if "polygon" in str(shape["type"]).lower():
+            yield Fate.not_a_position
+            return
+        series = {key: _joined(value) for key, value in record.items() if isinstance(value, list)}
+        series |= {"time": shape["datetimes"]} if isinstance(shape.get("datetimes"), list) else {}
+        positions = _line(coordinates, {len(values) for values in series.values()})
+        series = {key: values for key, values in series.items() if len(values) == len(positions)}
+        identity = _identity(record)
+        identity["id"] = next(self._track_ids) if identity.get("id") is None else identity["id"]
+        if not _roles(series) & {"time"} and "trajectory_id" not in _roles(identity):
+            identity["trajectory_id"] = identity["id"]  # nothing else could keep two lines apart
+        for at, position in enumerate(positions):
+            yield _at(position, identity | {key: values[at] for key, values in series.items()})
+
+
+def _at(position: Any, record: dict[str, Any]) -> Record | Fate:
+    if not isinstance(position, list) or len(position) < 2:
+        return Fate.bad_position
+    return record | {"lon": position[0], "lat": position[1]}
+
+
+def _line(coordinates: list[Any], series_lengths: set[int]) -> list[Any]:
+    """The positions of a line of one part or several, less those that only mark a cut at the antimeridian."""
+    positions = _joined(coordinates) if _is_list_of(coordinates[0], list) else coordinates
+    if positions is coordinates or len(positions) in series_lengths:
+        return positions
+    parts = [list(part) for part in coordinates if _is_list_of(part, list)]
+    for before, after in pairwise(parts):
+        if before and before[-1][:1] in ([180], [-180]) and after[0] == [-before[-1][0], *before[-1][1:]]:
+            del before[-1], after[0]
+    return _joined(parts)
+
+
+def _joined(parts: list[Any]) -> list[Any]:
+    return [value for part in parts for value in (part if isinstance(part, list) else [part])]
+
+
+def _flat(value: dict[str, Any], depth: int, prefix: str = "") -> dict[str, Any]:
+    if depth > MAX_DEPTH:
+        raise UnreadableError(TOO_DEEP)
+    flat = {}
+    for key, inner in value.items():
+        if isinstance(inner, dict):
+            flat.update(_flat(inner, depth + 1, f"{prefix}{key}."))
+        else:
+            flat[prefix + key] = inner
+    return flat
+
+
+def _identity(record: dict[str, Any]) -> dict[str, Any]:
+    """What a track or an envelope says of every position in it."""
+    single = {key: value for key, value in record.items() if not isinstance(value, list)}
+    return {key: value for key, value in single.items() if _roles([key]) & set(layout.IDENTITY_ROLES)}
+
+
+def _roles(names: Iterable[str]) -> set[str]:
+    return {found[0] for name in names if (found := layout.role_of(name))}
+
+
+def _is_list_of(value: Any, kind: type) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], kind)

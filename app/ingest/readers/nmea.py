@@ -1,0 +1,101 @@
+"""NMEA sentences, decoded by pyais. A sentence carries no date, so its time is the one logged beside it."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from pyais.exceptions import AISBaseException
+from pyais.messages import AISSentence, TagBlock
+
+from app.ingest.options import ReadOptions
+from app.ingest.readers.block import Block, Numbered, Record, from_records
+from app.ingest.sources import Content, numbered_lines
+from model.tracks.rules import Fate
+
+NAMES = ("lon", "lat", "time", "sog", "cog", "mmsi", "vessel_name", "ship_type", "message_type")
+LINE = re.compile(
+    r"(?P<before>[^\\!]{0,99})(?:\\(?P<tags>[^\\]*)\\)?(?P<sentence>!\w\wVD[MO],[^*]*\*\w\w)(?P<after>.*)"
+)
+LOGGED_TIME = re.compile(r"(?<![\w.])\d{10}(?:\d{3})?(?:\.\d+)?(?!\w)|\d{1,4}[-/.]\w+[-/.][^,;\t\]]+")
+POSITION_BITS = {1: 128, 2: 128, 3: 128, 18: 124, 19: 124, 27: 94}  # up to the end of the course
+LONG_RANGE, LONG_RANGE_NO_SPEED = 27, 63
+FRAGMENT_WITHIN_LINES = 1000  # sequence numbers run from 0 to 9, so a later fragment is another message's
+
+
+def read(content: Content, options: ReadOptions) -> Iterator[Block]:
+    return from_records(_rows(numbered_lines(content.text(options.encoding))), options, NAMES)
+
+
+def _rows(lines: Iterable[tuple[int, str]]) -> Iterator[Numbered]:
+    """A row for every line. A message of several lines is the row of its first."""
+    waiting: dict[tuple[object, ...], list[tuple[int, AISSentence, str | None]]] = {}
+    for number, line in lines:
+        parsed = _parse(line)
+        if isinstance(parsed, Fate):
+            yield number, parsed
+            continue
+        sentence, time, origin = parsed
+        key = (origin, sentence.channel, sentence.seq_id, sentence.frag_cnt)
+        parts = waiting.pop(key, [])
+        if parts and (sentence.frag_num != len(parts) + 1 or number - parts[0][0] > FRAGMENT_WITHIN_LINES):
+            yield from ((at, Fate.lost_fragment) for at, _, _ in parts)
+            parts = []
+        parts.append((number, sentence, time))
+        if sentence.frag_num != len(parts):
+            yield number, Fate.lost_fragment
+        elif len(parts) < sentence.frag_cnt:
+            waiting[key] = parts
+        else:
+            numbers, sentences, times = zip(*parts, strict=True)
+            yield (
+                numbers[0],
+                _decode(AISSentence.assemble_from_iterable(sentences), next(filter(None, times), None)),
+            )
+            yield from ((at, Fate.not_a_position) for at in numbers[1:])
+    yield from ((at, Fate.lost_fragment) for parts in waiting.values() for at, _, _ in parts)
+
+
+def _parse(line: str) -> tuple[AISSentence, str | None, object] | Fate:
+    """The sentence, its time, and what its fragments have in common: their group, or else their station."""
+    found = LINE.fullmatch(line.strip())
+    if not found:
+        return Fate.not_a_position if re.match(r"(\\[^\\]*\\)?\$", line) else Fate.malformed
+    try:
+        sentence = AISSentence(found["sentence"].encode())
+    except AISBaseException:
+        return Fate.malformed
+    if not sentence.is_valid:
+        return Fate.bad_checksum
+    logged = LOGGED_TIME.search(f"{found['after']},{found['before']}"[:300])
+    time = logged[0] if logged else None
+    if not found["tags"]:
+        return sentence, time, None
+    tags = TagBlock(found["tags"].encode())
+    tags.init()  # type: ignore[no-untyped-call,unused-ignore]
+    if not tags.is_valid:
+        return Fate.bad_checksum
+    return (
+        sentence,
+        tags.receiver_timestamp or time,
+        tags.group.group_id if tags.group else tags.source_station,
+    )
+
+
+def _decode(sentence: AISSentence, time: str | None) -> Record | Fate:
+    try:
+        message = sentence.decode()
+    except (AISBaseException, ValueError):
+        return Fate.malformed
+    if message.mmsi is None or 6 * len(sentence.payload) < POSITION_BITS.get(sentence.ais_id, 0):
+        return Fate.malformed
+    speed, kind = getattr(message, "speed", None), getattr(message, "ship_type", None)
+    return {
+        "lon": getattr(message, "lon", None),
+        "lat": getattr(message, "lat", None),
+        "time": time,
+        "sog": None if (sentence.ais_id, speed) == (LONG_RANGE, LONG_RANGE_NO_SPEED) else speed,
+        "cog": getattr(message, "course", None),
+        "mmsi": message.mmsi,
+        "vessel_name": getattr(message, "shipname", None),
+        "ship_type": kind and int(kind),
+        "message_type": sentence.ais_id,
+    }

@@ -1,0 +1,237 @@
+"""From a file to fixes: read its cells as positions, times and vessels, and rule out the rows that are none."""
+
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from app.export.tables import iso_8601, timestamps
+from app.ingest import numbers, times
+from app.ingest.identities import Identity, identify
+from app.ingest.layout import plain
+from app.ingest.options import DateOrder, ReadOptions, UnreadableError
+from app.ingest.readers.block import Block
+from app.ingest.readers.formats import reader_for
+from app.ingest.sources import Source
+from app.ingest.threads import map_ahead
+from model.arrays import Floats, Ints, Mask
+from model.errors import UserError
+from model.tracks.rules import Fate
+from model.tracks.trajectory import Points, make_points
+
+MAX_SOG_KN = 102.25  # AIS counts to 102.2, and 102.3 means unknown
+LEAST_READABLE = 0.1  # a column of which less can be read is not what its name suggests
+DAMAGE = (OSError, EOFError, UnicodeError, pa.ArrowException, zipfile.BadZipFile, zlib.error)
+EXPECTED = {
+    "lon": "a longitude in decimal degrees",
+    "lat": "a latitude in decimal degrees",
+    "geometry": "a point in degrees of longitude and latitude",
+    "time": "a time such as 2020-12-01T11:31:39Z, or seconds since 1970",
+    "sog_kn": "a number of knots",
+    "cog_deg": "a number of degrees",
+}
+
+
+class Batch(NamedTuple):
+    """A block's rows, every one of them."""
+
+    points: Points
+    fates: NDArray[np.int8]  # `kept`, unless the row is ruled out by itself
+    rows: Ints
+    identity: Ints  # an index into `identities`
+    identities: list[Identity]
+
+
+@dataclass
+class Understanding:
+    """How a file was read."""
+
+    file: str
+    format: str
+    provider: str = ""
+    columns: dict[str, str] = field(default_factory=dict)  # by role
+    one_vessel: str | None = None  # its id, if the file names none
+    first_fix: str | None = None
+
+
+class Reading:
+    """One file's batches."""
+
+    def __init__(self, source: Source, options: ReadOptions, *, as_is: bool) -> None:
+        self.source, self.options, self.as_is = source, options, as_is
+        self.understanding = Understanding(str(source), "")
+        self.done_bytes = 0.0
+        self._identify = cache(self._identify_once)
+        self._date_order = cache(self._find_date_order)
+
+    def __iter__(self) -> Iterator[Batch]:
+        try:
+            self.understanding.format, self._read = reader_for(self.source, self.options)
+            with self.source.open() as content:
+                blocks = self._read(content, self.options)
+                if (first := next(blocks, None)) is None:
+                    return
+                self._understand(first)
+                for block, batch in map_ahead(lambda b: (b, self._batch(b)), chain([first], blocks)):
+                    share = block.share_read
+                    self.done_bytes = share * self.source.size_bytes if share else content.consumed_bytes
+                    self.understanding.first_fix = self.understanding.first_fix or _first_fix(batch)
+                    yield batch
+        except (UnreadableError, PermissionError, RuntimeError) as error:  # zipfile's, for a password
+            raise UserError(f"{self.source}: {error}") from None
+        except DAMAGE as error:
+            raise UserError(f"{self.source} is damaged ({error}). Download or export it again.") from None
+
+    def _understand(self, first: Block) -> None:
+        """Settle what holds for the whole file, and refuse a file that is plainly not understood."""
+        self._provider, columns = first.layout.provider, first.layout.columns
+        if first.faults and not len(first.rows) and self.understanding.format != "NMEA":
+            raise UnreadableError(
+                f"no row could be read, from row {first.faults[0][0]} on. "
+                "Each needs a cell for every column, and quotes around a cell that holds the separator."
+            )
+        if not self.as_is and not columns.keys() & {"time", "date"}:
+            raise UnreadableError(
+                "it has no column of times, which voyages need. "
+                "Name one with --column time=NAME, or store the tracks as they are with --as-is."
+            )
+        self._vessel_role = _vessel_role(first)
+        self._is_mmsi = "mmsi" in plain("".join(columns.get(self._vessel_role or "", ())))
+        shown = {role: " or ".join(names) for role, names in columns.items()}
+        if self._vessel_role:
+            shown["vessel_id"] = shown[self._vessel_role]
+        elif "trajectory_id" not in columns:
+            self.understanding.one_vessel = self.source.stem
+        shown.pop("id", None)
+        self.understanding.provider, self.understanding.columns = self._provider.name, shown
+
+        points = self._points(first)
+        for role, cells, values in [
+            *((role, first.column(role), points[role]) for role in ("lon", "lat", "sog_kn", "cog_deg")),
+            ("geometry", first.column("geometry"), points["lon"]),
+            ("time", _time_cells(first), points["time_s"]),
+        ]:
+            # Past 360 a coordinate is in metres or some other unit, rather than merely wrong.
+            is_read = abs(values) <= (360 if role in ("lon", "lat", "geometry") else np.inf)
+            if cells is not None and is_read.sum() < LEAST_READABLE * len(values):
+                _refuse_if_mostly_unread(role, shown.get(role) or shown["date"], cells, is_read, first.rows)
+
+    def _batch(self, block: Block) -> Batch:
+        points = self._points(block)
+        lon, lat, sog, cog = (points[name] for name in ("lon", "lat", "sog_kn", "cog_deg"))
+        sog[~((sog >= 0) & (sog < MAX_SOG_KN))] = np.nan
+        cog[~((cog >= 0) & (cog < 360))] = np.nan
+        identity, identified = self._identities(block)
+        fates = np.array([fate for _, fate in identified], np.int8)[identity]
+
+        def rule_out(rows: Mask, fate: Fate) -> None:
+            fates[rows & (fates == Fate.kept)] = fate
+
+        is_null_island = (lon == 0) & (lat == 0) & (not self.as_is)  # what a receiver with no fix reports
+        rule_out(~((abs(lon) <= 180) & (abs(lat) <= 90)) | is_null_island, Fate.bad_position)
+        timeless, cells = np.isnan(points["time_s"]), _time_cells(block)
+        if cells is not None and timeless.any():
+            rule_out(timeless & ~numbers.is_blank(cells), Fate.bad_time)
+        rule_out(timeless & (not self.as_is), Fate.no_time)
+        identities = [found for found, _ in identified]
+        if not block.faults:
+            return Batch(points, fates, block.rows, identity, identities)
+        rows, faults = np.array(block.faults).T
+        return Batch(
+            np.r_[points, make_points(np.full(len(rows), np.nan), np.nan)],
+            np.r_[fates, faults].astype(np.int8),
+            np.r_[block.rows, rows],
+            np.r_[identity, np.full(len(rows), len(identities))],
+            [*identities, Identity(None, None, None, None)],
+        )
+
+    def _points(self, block: Block) -> Points:
+        def values(role: str) -> Floats:
+            cells = block.column(role)
+            return np.full(len(block.rows), np.nan) if cells is None else numbers.floats(cells)
+
+        geometry, cells = block.column("geometry"), _time_cells(block)
+        lon, lat = (values("lon"), values("lat")) if geometry is None else numbers.lon_lat(geometry)
+        time_s = np.nan if cells is None else times.seconds(cells, self._date_order, self.options.time_zone)
+        with np.errstate(over="ignore"):  # a speed too large for float32 is out of range anyway
+            points = make_points(lon, lat, time_s, values("sog_kn"), values("cog_deg"))
+        self._provider.mend(points)
+        return points
+
+    def _identities(self, block: Block) -> tuple[Ints, list[tuple[Identity, Fate]]]:
+        """Rows are many and vessels few, so each distinct combination of cells is looked at once."""
+        roles = {role: role for role in ("trajectory_id", "vessel_name", "ship_type", "message_type")}
+        roles |= {"vessel_id": self._vessel_role} if self._vessel_role else {}
+        found = {role: block.column(source) for role, source in roles.items()}
+        columns = {role: pc.dictionary_encode(cells) for role, cells in found.items() if cells is not None}
+        combination = np.zeros(len(block.rows), np.int64)
+        count = min(len(block.rows), 1)
+        for cells in columns.values():
+            codes = np.asarray(cells.indices.fill_null(len(cells.dictionary)))
+            distinct = pc.dictionary_encode(pa.array(combination * (len(cells.dictionary) + 1) + codes))
+            combination, count = np.asarray(distinct.indices).astype(np.int64), len(distinct.dictionary)
+        example = np.empty(count, np.int64)
+        example[combination] = np.arange(len(combination))
+        texts = [
+            c.take(example).dictionary_decode().cast(pa.string()).fill_null("") for c in columns.values()
+        ]
+        each = zip(*(text.to_pylist() for text in texts), strict=True) if texts else [()] * count
+        names = tuple(columns)
+        return combination, [self._identify(names, cells) for cells in each]
+
+    def _identify_once(self, roles: tuple[str, ...], cells: tuple[str, ...]) -> tuple[Identity, Fate]:
+        by_role = {"vessel_id": self.understanding.one_vessel or ""} | dict(zip(roles, cells, strict=True))
+        return identify(by_role, verbatim=self._provider.verbatim, is_mmsi=self._is_mmsi, as_is=self.as_is)
+
+    def _find_date_order(self) -> DateOrder:
+        if order := self.options.date_order or self._provider.date_order:
+            return order
+        with self.source.open() as content:
+            return times.settle_order(map(_time_cells, self._read(content, self.options)))
+
+
+def _first_fix(batch: Batch) -> str | None:
+    if batch.fates.all():
+        return None
+    at = np.argmin(batch.fates)
+    point, identity = batch.points[at], batch.identities[batch.identity[at]]
+    values = {name: point[name] for name in ("lon", "lat", "sog_kn", "cog_deg") if not np.isnan(point[name])}
+    values |= {"time": iso_8601(timestamps(point["time_s"][None]))[0].as_py()} | identity._asdict()
+    return f"row {batch.rows[at]}: " + ", ".join(
+        f"{name} {v!s}" for name, v in values.items() if v is not None
+    )
+
+
+def _time_cells(block: Block) -> pa.Array | None:
+    return times.joined(block.column("date"), block.column("time"))
+
+
+def _vessel_role(block: Block) -> str | None:
+    """Without a column of vessel ids, an id or a name serves, unless it just numbers or names the rows."""
+    if "vessel_id" in block.layout.columns:
+        return "vessel_id"
+    for role in () if "trajectory_id" in block.layout.columns else ("id", "vessel_name"):
+        cells = block.column(role)
+        if cells is not None and 0 < len(pc.unique(cells).drop_null()) < len(cells) - cells.null_count:
+            return role
+    return None
+
+
+def _refuse_if_mostly_unread(role: str, name: str, cells: pa.Array, is_read: Mask, rows: Ints) -> None:
+    is_binary = pa.types.is_binary(cells.type)
+    is_filled = np.asarray(cells.is_valid()) if is_binary else ~numbers.is_blank(cells)
+    if is_read.sum() < LEAST_READABLE * is_filled.sum():
+        at = np.flatnonzero(is_filled & ~is_read)[0]
+        value = "another shape or unit" if is_binary else repr(str(cells[at].as_py())[:60])
+        raise UnreadableError(
+            f"row {rows[at]} has {value} in column {name!r}, where {EXPECTED[role]} was expected. "
+            f"Convert the column, or name another with --column {role}=NAME."
+        )

@@ -1,0 +1,48 @@
+"""The list of dropped rows."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from app.export.tables import csv_writer, replacing, timestamps
+from app.ingest.sources import Source
+from app.ingest.spool import Partition
+from model.errors import UserError
+from model.tracks.rules import Fate
+
+
+class Rejects(Protocol):
+    def __call__(self, fixes: Partition, fates: NDArray[np.int8]) -> None:
+        """List those of the rows whose fate is not `kept`."""
+
+
+@contextmanager
+def rejects_to(path: Path | None, sources: Sequence[Source]) -> Iterator[Rejects]:
+    if path is None:
+        yield lambda fixes, fates: None
+        return
+    if path.exists() and any(path.samefile(source.path) for source in sources):
+        raise UserError(f"{path} is one of the files to read. Give --rejects another name.")
+    files = pa.array([str(source).encode(errors="replace").decode() for source in sources])
+    reasons = pa.array([fate.name for fate in Fate])
+    columns = {"file": pa.string(), "row": pa.int64(), "reason": pa.string(), "vessel_id": pa.string()}
+    schema = pa.schema(
+        columns | {"time": pa.timestamp("us", "UTC"), "lon": pa.float64(), "lat": pa.float64()}
+    )
+
+    with replacing(path) as file, csv_writer(file, schema) as write:
+
+        def add(fixes: Partition, fates: NDArray[np.int8]) -> None:
+            at = np.flatnonzero(fates)
+            vessel_ids = pa.array([identity.vessel_id for identity in fixes.identities], pa.string())
+            origin = [files.take(fixes.files[at]), fixes.rows[at], reasons.take(fates[at])]
+            position = [pa.array(fixes.points[name][at], from_pandas=True) for name in ("lon", "lat")]
+            when = timestamps(fixes.points["time_s"][at])
+            write(pa.table([*origin, vessel_ids.take(fixes.identity[at]), when, *position], schema=schema))
+
+        yield add

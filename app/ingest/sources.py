@@ -1,0 +1,161 @@
+"""Find the files that paths name, and open them through any compression."""
+
+import glob
+import io
+import re
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+from typing import IO, Any
+
+import pyarrow as pa
+
+from app.ingest.options import UnreadableError
+from model.errors import UserError
+
+MAX_EXPANSION = 200  # AIS text compresses about 5 to 20 times, and a bomb 1,000 times or more
+SMALL_BYTES = 8 << 20  # anything may expand to this much
+MAX_LINE_CHARS = 1 << 20
+BLOCK_CHARS = 8 << 20
+
+CODECS = {b"\x1f\x8b": "gzip", b"\x28\xb5": "zstd"}
+DATA_NAME = re.compile(
+    r"(?!readme|licen[cs]e|[._])(.+?)"
+    r"(\.(csv|tsv|txt|log|(geo)?parquet|pq|(geo|nd|mf)?jsonl?|gpx|nmea|nm4|ais|zip|gz|zst))+",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file, or one member of a zip archive."""
+
+    path: Path
+    size_bytes: int  # as stored
+    member: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.path}/{self.member}" if self.member else str(self.path)
+
+    @property
+    def stem(self) -> str:
+        name = PurePath(str(self))
+        known = DATA_NAME.fullmatch(name.name)
+        return (known[1] if known else name.stem).encode(errors="replace").decode()
+
+    @contextmanager
+    def open(self) -> Iterator["Content"]:
+        with ExitStack() as stack:
+            stored = stack.enter_context(self.path.open("rb"))
+            data: Any = stored
+            if self.member:
+                data = stack.enter_context(stack.enter_context(zipfile.ZipFile(stored)).open(self.member))
+            start = stored.tell()
+            codec = CODECS.get(data.peek(2)[:2])
+            yield Content(pa.CompressedInputStream(data, codec) if codec else data, stored, start)
+
+
+class Content(io.BufferedIOBase):
+    """A source's bytes, decompressed."""
+
+    def __init__(self, data: IO[bytes], stored: IO[bytes], start: int) -> None:
+        self.data, self._stored, self._start = data, stored, start
+        self._given_bytes = 0
+
+    @property
+    def consumed_bytes(self) -> int:
+        return self._stored.tell() - self._start
+
+    def readable(self) -> bool:
+        return True
+
+    def read(self, size: int | None = -1) -> bytes:
+        chunk = self.data.read(size or -1)
+        self._given_bytes += len(chunk)
+        refuse_bomb(self._given_bytes, self.consumed_bytes)
+        return chunk
+
+    def read1(self, size: int = -1) -> bytes:
+        return self.read(size)
+
+    def text(self, encoding: str) -> IO[str]:
+        """With any line ends as newlines, no byte-order mark, and U+FFFD for bytes that are not text."""
+        return io.TextIOWrapper(self, "utf-8-sig" if encoding == "utf-8" else encoding, "replace")  # type: ignore[type-var]
+
+
+def refuse_bomb(expanded_bytes: int, stored_bytes: int) -> None:
+    if expanded_bytes > SMALL_BYTES + MAX_EXPANSION * stored_bytes:
+        raise UnreadableError(
+            f"it expands more than {MAX_EXPANSION} times, which no AIS file does. "
+            "If you trust it, load it uncompressed."
+        )
+
+
+def whole_lines(text: IO[str]) -> Iterator[str]:
+    """The text in large blocks, each ending with a newline."""
+    while block := text.read(BLOCK_CHARS):
+        block += text.readline(MAX_LINE_CHARS + 1)
+        start = 0
+        while len(block) - start > MAX_LINE_CHARS:
+            start = block.rfind("\n", start, start + MAX_LINE_CHARS + 1) + 1
+            if not start:
+                raise UnreadableError(f"it has a line of more than {MAX_LINE_CHARS:,} characters.")
+        yield block if block.endswith("\n") else block + "\n"
+
+
+def numbered_lines(text: IO[str]) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank."""
+    number = 1
+    for block in whole_lines(text):
+        lines = block.split("\n")
+        yield from ((at, line) for at, line in enumerate(lines, number) if line and not line.isspace())
+        number += len(lines) - 1
+
+
+def find(paths: Sequence[Path]) -> tuple[list[Source], list[str]]:
+    """The sources, each once; and what folders and archives hold that is not named like data."""
+    sources: dict[tuple[Path, str | None], Source] = {}
+    skipped: list[str] = []
+    for given in paths:
+        matches = [given] if given.exists() else sorted(map(Path, glob.glob(str(given), recursive=True)))  # noqa: PTH207
+        if not matches:
+            raise UserError(f"{given} does not exist. Name a file, a folder or a pattern that does.")
+        found = [source for match in matches for source in _within(match, skipped)]
+        if not found:
+            raise UserError(f"{given} holds no CSV, Parquet, JSON, GPX or NMEA file.")
+        sources |= {(source.path.resolve(), source.member): source for source in found}
+    return list(sources.values()), skipped
+
+
+def _within(path: Path, skipped: list[str]) -> Iterator[Source]:
+    if path.is_dir():
+        for child in sorted(path.iterdir()):
+            is_folder = child.is_dir() and not child.is_symlink() and not child.name.startswith(".")
+            if is_folder or DATA_NAME.fullmatch(child.name):
+                yield from _within(child, skipped)
+            else:
+                skipped.append(str(child))
+    elif not path.is_file():
+        raise UserError(f"{path} is not an ordinary file. Save the data to a file and name that.")
+    elif path.suffix.lower() == ".zip":
+        for member in _members(path):
+            if DATA_NAME.fullmatch(PurePath(member.filename).name):
+                yield Source(path, member.compress_size, member.filename)
+            elif not member.is_dir():
+                skipped.append(f"{path}/{member.filename}")
+    else:
+        yield Source(path, path.stat().st_size)
+
+
+def _members(path: Path) -> list[zipfile.ZipInfo]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = archive.infolist()
+        refuse_bomb(sum(member.file_size for member in members), path.stat().st_size)
+    except (zipfile.BadZipFile, NotImplementedError) as error:
+        raise UserError(f"{path} is damaged ({error}). Download it again.") from None
+    except UnreadableError as error:
+        raise UserError(f"{path}: {error}") from None
+    return members
