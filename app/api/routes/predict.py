@@ -1,0 +1,77 @@
+"""Where a ship will be."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from fastapi import APIRouter
+from pydantic import ConfigDict, Field
+from typing_extensions import TypedDict
+
+from app.api.problems import documented
+from app.api.schemas import EXAMPLE, ManyTrajectories, OneTrajectory
+from app.api.service import Service, ServiceDep
+from app.fields import Number, Strict
+from app.forecast.answers import Prediction, prediction_of
+from model.errors import UserError
+from model.forecast.methods import DEFAULT_HORIZONS_MIN, MAX_HORIZON_MIN, Method
+from model.tracks.trajectory import Trajectory
+
+MAX_POSITIONS = 100_000  # in one answer
+
+UNDER_WAY = {"points": EXAMPLE["points"][:3]}
+
+router = APIRouter(tags=["forecast"], responses=documented(404, 409))
+
+
+class PredictOptions(Strict):
+    horizons_min: list[Annotated[Number, Field(gt=0, le=MAX_HORIZON_MIN)]] = Field(
+        DEFAULT_HORIZONS_MIN,
+        min_length=1,
+        max_length=MAX_HORIZON_MIN,
+        fail_fast=True,
+        description="Minutes after the last point.",
+    )
+    method: Method | None = Field(
+        None, description="By default `analogs`, or `dead_reckoning` until a forecaster is trained."
+    )
+
+
+class PredictRequest(PredictOptions, OneTrajectory):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"trajectory": UNDER_WAY, "horizons_min": [5, 10]}]}
+    )
+
+
+class PredictBatchRequest(PredictOptions, ManyTrajectories):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"trajectories": [UNDER_WAY]}]})
+
+
+class PredictionBatch(TypedDict):
+    results: Annotated[list[Prediction], Field(description="One for each track, in their order.")]
+
+
+@router.post("/predict")
+def predict(request: PredictRequest, service: ServiceDep) -> Prediction:
+    """Positions ahead of a track whose points all have a `time`. Its last 30 minutes are read.
+
+    With a `vessel_id`, that vessel's own earlier voyages are used too.
+    """
+    return _answers(service, [request.resolve(service.store)], request)[0]
+
+
+@router.post("/predict/batch")
+def predict_batch(request: PredictBatchRequest, service: ServiceDep) -> PredictionBatch:
+    """The same forecast for many vessels."""
+    return {"results": _answers(service, request.resolve(service.store), request)}
+
+
+def _answers(service: Service, tracks: Sequence[Trajectory], options: PredictOptions) -> list[Prediction]:
+    if len(tracks) * len(options.horizons_min) > MAX_POSITIONS:
+        raise UserError(
+            f"An answer may hold {MAX_POSITIONS:,} positions. Send fewer `horizons_min` or vessels."
+        )
+    forecasts = service.forecaster.predict(tracks, options.horizons_min, options.method, service.deadline())
+    return [
+        prediction_of(forecast, track.vessel_id, options.horizons_min)
+        for forecast, track in zip(forecasts, tracks, strict=True)
+    ]

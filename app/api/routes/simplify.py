@@ -1,0 +1,45 @@
+"""A few points that stand for a track."""
+
+from fastapi import APIRouter
+from pydantic import BaseModel, ConfigDict, Field
+
+from app.api.problems import documented
+from app.api.schemas import EXAMPLE, OneTrajectory, Point, points_out
+from app.api.service import ServiceDep
+from app.fields import Count
+from model.tracks import simplification
+from model.tracks.simplification import Method
+
+PAPERS_K = 13
+MAX_POINTS = 10_000  # bounds the work of measuring the loss
+
+router = APIRouter(tags=["forecast"], responses=documented(404))
+
+
+class SimplifyRequest(OneTrajectory):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"trajectory": EXAMPLE, "max_points": 3}]})
+
+    max_points: Count = Field(PAPERS_K, ge=2, le=MAX_POINTS, description="A track with no more is unchanged.")
+    method: Method = "feature_points"
+
+
+class SimplifiedTrack(BaseModel):
+    points: list[Point]
+
+
+class Simplified(BaseModel):
+    method: Method
+    trajectory: SimplifiedTrack
+    loss: float = Field(description="Metres: the DTW distance from the original, over its number of points.")
+
+
+@router.post("/simplify")
+def simplify(request: SimplifyRequest, service: ServiceDep) -> Simplified:
+    """Cluster means (`feature_points`), corners (`douglas_peucker`) or a `spline`'s control points."""
+    points = request.resolve(service.store).points
+    fewer = simplification.simplify(points, request.max_points, request.method)
+    return Simplified(
+        method=request.method,
+        trajectory=SimplifiedTrack(points=points_out(fewer)),
+        loss=simplification.loss_m(points, fewer),
+    )

@@ -1,0 +1,67 @@
+"""`clais predict`"""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from app.cli.console import open_store, print_csv, print_geojson, print_table, utc
+from model.forecast.methods import DEFAULT_HORIZONS_MIN, MAX_HORIZON_MIN, Method
+
+commands = typer.Typer()
+
+COLUMNS = ("id", "method", "horizon_min", "time", "lon", "lat", "radius_90_m")
+
+
+def _horizons(minutes: list[float] | None) -> list[float] | None:
+    if not all(0 < each <= MAX_HORIZON_MIN for each in minutes or ()):
+        raise typer.BadParameter(f"give minutes above 0 and up to {MAX_HORIZON_MIN}")
+    return minutes
+
+
+@commands.command()
+def predict(
+    file: Annotated[Path, typer.Argument(help="Recent positions, read as `ingest --as-is` reads them.")],
+    horizon_min: Annotated[
+        list[float] | None,
+        typer.Option(callback=_horizons, help="Minutes ahead. Repeatable.", show_default="10, 30 and 60"),
+    ] = None,
+    method: Annotated[Method | None, typer.Option(show_default="the best that is trained")] = None,
+    output: Annotated[
+        Literal["table", "csv", "geojson", "json"],
+        typer.Option("--format", help="json is the API's answer, with alternatives and supporting voyages."),
+    ] = "table",
+) -> None:
+    """Forecast each vessel in a file, from its own last position."""
+    from pydantic_core import to_json
+
+    from app.forecast.answers import prediction_of
+    from app.forecast.live import LiveForecaster
+    from app.ingest.queries import read_trajectories
+
+    tracks, horizons_min = read_trajectories(file), horizon_min or DEFAULT_HORIZONS_MIN
+    with open_store() as store:
+        forecasts = LiveForecaster(store).predict(tracks, horizons_min, method)
+    answers = {
+        track.id: prediction_of(forecast, track.vessel_id, horizons_min)
+        for track, forecast in zip(tracks, forecasts, strict=True)
+    }
+    rows = [
+        (
+            name,
+            answer["method"],
+            p["horizon_min"],
+            utc(p["time"].timestamp()),
+            p["lon"],
+            p["lat"],
+            p["radius_90_m"],
+        )
+        for name, answer in answers.items()
+        for p in answer["positions"]
+    ]
+    if output == "json":
+        print(to_json({"results": [{"id": name, **answer} for name, answer in answers.items()]}).decode())
+    elif output == "geojson":
+        print_geojson([dict(zip(COLUMNS, row, strict=True)) for row in rows], [[row[4:6]] for row in rows])
+    else:
+        (print_csv if output == "csv" else print_table)(COLUMNS, rows)

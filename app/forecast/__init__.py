@@ -1,0 +1,1 @@
+"""Forecasts from the store's live forecaster."""

@@ -1,0 +1,66 @@
+"""Forecasts in the form that the API and `clais predict` give."""
+
+import math
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Annotated
+
+from pydantic import Field
+from typing_extensions import TypedDict  # not models: a batch has tens of thousands of positions
+
+from model.forecast.methods import Forecast, Method, Path
+
+
+class Waypoint(TypedDict):
+    horizon_min: Annotated[float, Field(description="Minutes after the track's last point.")]
+    time: datetime
+    lon: float
+    lat: float
+
+
+class Position(Waypoint):
+    radius_90_m: Annotated[float, Field(description="Nine times in ten, the vessel is within this distance.")]
+
+
+class Alternative(TypedDict):
+    """One branch of a fork in the traffic."""
+
+    probability: Annotated[float, Field(description="That the vessel takes this branch.")]
+    positions: list[Waypoint]
+
+
+class Prediction(TypedDict):
+    vessel_id: str | None
+    method: Annotated[Method, Field(description="The one that answered.")]
+    calibrated: Annotated[bool, Field(description="Whether the radii were measured on this store's voyages.")]
+    positions: Annotated[list[Position], Field(description="One for each horizon, in the order asked.")]
+    alternatives: Annotated[
+        list[Alternative],
+        Field(
+            description="Two or three, likeliest first, if traffic forks before the last horizon; or none."
+        ),
+    ]
+    supporting_ids: Annotated[list[str], Field(description="The stored voyages that count most, up to five.")]
+
+
+def prediction_of(forecast: Forecast, vessel_id: str | None, horizons_min: Sequence[float]) -> Prediction:
+    times = [datetime.fromtimestamp(forecast.start_s + 60 * minutes, UTC) for minutes in horizons_min]
+
+    def waypoints(path: Path) -> list[Waypoint]:
+        return [
+            {"horizon_min": minutes, "time": time, "lon": lon, "lat": lat}
+            for minutes, time, (lon, lat) in zip(horizons_min, times, path, strict=True)
+        ]
+
+    positions = zip(waypoints(forecast.path), forecast.radii_90_m, strict=True)
+    return {
+        "vessel_id": vessel_id,
+        "method": forecast.method,
+        "calibrated": forecast.is_calibrated,
+        "positions": [{**waypoint, "radius_90_m": round(radius_m, 1)} for waypoint, radius_m in positions],
+        "alternatives": [
+            {"probability": math.floor(1000 * probability) / 1000, "positions": waypoints(path)}
+            for probability, path in forecast.branches
+        ],
+        "supporting_ids": forecast.voyage_ids,
+    }

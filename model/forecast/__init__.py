@@ -1,0 +1,1 @@
+"""Where a ship will be: dead reckoning, the paper's LSTM, and the default forecaster by analogs."""

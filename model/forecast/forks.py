@@ -1,0 +1,78 @@
+"""Where the analogs part ways, group them into branches, each with the sum of its members' odds."""
+
+import math
+
+import numpy as np
+
+from model.arrays import Floats, Floats32, Ints
+from model.compiled import kernel
+
+MOST_BRANCHES = 3
+WIDTH = 0.2  # of the distance that the analogs reach: about 11 degrees to each side of a straight course
+LEAST_WIDTH_M = 200.0  # closer ends are berths of one terminal
+LEAST_PROBABILITY = 0.1
+
+
+@kernel
+def find_branches(ways_m: Floats, odds: Floats32, leads: Ints) -> tuple[Floats, Floats]:
+    """Offsets (vessels, leads, MOST_BRANCHES, 2), and probabilities that are 0 where there is no branch.
+
+    `ways_m` is (vessels, 2, leads, analogs) and `odds` is (vessels, leads, analogs). Branches are told apart
+    by where they are at each vessel's entry in `leads`. One branch alone is no fork, and is not given.
+    """
+    n, lead_count, count = odds.shape
+    offsets_m, probabilities = np.zeros((n, lead_count, MOST_BRANCHES, 2)), np.zeros((n, MOST_BRANCHES))
+    for row, lead in enumerate(leads):
+        own_odds = odds[row, lead]
+        apart = _squared_widths_apart(ways_m[row], own_odds, lead)
+        centres, masses = _densest(apart, own_odds)
+        for k in range(count if len(centres) > 1 else 0):
+            branch = 0
+            for other in range(1, len(centres)):
+                branch = other if apart[centres[other], k] < apart[centres[branch], k] else branch
+            probabilities[row, branch] += own_odds[k]
+            if apart[centres[branch], k] <= 1:  # a stray analog adds to the odds, but does not bend the path
+                for each in range(lead_count):
+                    for side in range(2):
+                        offsets_m[row, each, branch, side] += (
+                            ways_m[row, side, each, k] * own_odds[k] / masses[branch]
+                        )
+    return offsets_m, probabilities
+
+
+@kernel
+def _squared_widths_apart(ways_m: Floats, odds: Floats32, lead: int) -> Floats:
+    reach_m = 0.0
+    for k in range(len(odds)):
+        furthest_m2 = 0.0
+        for earlier in range(lead + 1):
+            furthest_m2 = max(furthest_m2, ways_m[0, earlier, k] ** 2 + ways_m[1, earlier, k] ** 2)
+        reach_m += odds[k] * math.sqrt(furthest_m2)
+    ahead_m, starboard_m, scale = (
+        ways_m[0, lead],
+        ways_m[1, lead],
+        1 / max(WIDTH * reach_m, LEAST_WIDTH_M) ** 2,
+    )
+    apart = np.empty((len(odds), len(odds)))
+    for i in range(len(odds)):
+        for k in range(len(odds)):
+            apart[i, k] = ((ahead_m[i] - ahead_m[k]) ** 2 + (starboard_m[i] - starboard_m[k]) ** 2) * scale
+    return apart
+
+
+@kernel
+def _densest(apart: Floats, odds: Floats32) -> tuple[Ints, Floats]:
+    """The analogs with the most odds within one width, no two within two widths, and those odds."""
+    masses = np.zeros(len(odds))
+    for i in range(len(odds)):
+        for k in range(len(odds) if odds[i] > 0 else 0):
+            masses[i] += odds[k] * (apart[i, k] <= 1)
+    centres, own_masses = np.empty(MOST_BRANCHES, np.int64), np.empty(MOST_BRANCHES)
+    for branch in range(MOST_BRANCHES):
+        centre = masses.argmax()
+        if masses[centre] < LEAST_PROBABILITY:
+            return centres[:branch], own_masses[:branch]
+        centres[branch], own_masses[branch] = centre, masses[centre]
+        for k in range(len(odds)):
+            masses[k] *= apart[centre, k] > 4
+    return centres, own_masses
