@@ -19,3 +19,5 @@ class Settings(BaseSettings):
     max_k: PositiveInt = Field(default=1_000, description="Most matches for one query.")
     max_body_bytes: PositiveInt = Field(default=32 << 20, description="Largest request body.")
     max_work_s: PositiveFloat = Field(default=30, description="Seconds of work that one request may take.")
+    max_requests: PositiveInt = Field(default=128, description="Requests that one worker holds at a time.")
+    tile_url: str | None = Field(default=None, description="Map tiles for the page, with {z}, {x} and {y}.")

@@ -1,4 +1,4 @@
-"""The two ways in which this project compiles a function with numba.
+"""The ways in which this project compiles a function with numba.
 
 Kernels are serial and release the GIL, so any number of threads may call them. They are cached on disk;
 numba refreshes a cached kernel only when its own file changes, so run `make clean` after editing a
@@ -21,3 +21,8 @@ def kernel(function: F) -> F:
 def vectorised(function: F) -> F:
     """Compile for SIMD: sums may be reordered, and no value may be NaN or infinite."""
     return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)(function))
+
+
+def inlined(function: F) -> F:
+    """Compile into each caller, under the caller's rules: for the body of a hot loop."""
+    return cast(F, numba.njit(inline="always")(function))

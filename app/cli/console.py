@@ -1,7 +1,11 @@
-"""What every command shares: the store, and progress on stderr."""
+"""What every command shares: the store, progress on stderr and results on stdout."""
 
-from collections.abc import Iterator
+import csv
+import json
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from model.progress import Progress
@@ -37,3 +41,40 @@ def progress_bars() -> Iterator[Progress]:
                 stderr.out(f"{stage}: {25 * quarter}%", highlight=False)
 
         yield report
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Cells are text, never markup or terminal codes, and none is cut short."""
+    from rich import console, table, text
+
+    grid = table.Table(*header, box=None, pad_edge=False)
+    for row in rows:
+        cells = ("" if cell is None else str(cell) for cell in row)
+        grid.add_row(*(text.Text(cell if cell.isprintable() else repr(cell)) for cell in cells))
+    console.Console(width=10_000).print(grid)
+
+
+def print_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from app.export.spreadsheets import as_text
+
+    guarded = ([as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    csv.writer(sys.stdout, lineterminator="\n").writerows([header, *guarded])
+
+
+def print_geojson(
+    properties: Iterable[Mapping[str, object]], lines: Iterable[Sequence[Sequence[float]]]
+) -> None:
+    """A feature for each line of (lon, lat) positions."""
+    import numpy as np
+
+    from app.export.geojson import line_geometry
+
+    features = [
+        {"type": "Feature", "properties": own, "geometry": line_geometry(*np.transpose(line))}
+        for own, line in zip(properties, lines, strict=True)
+    ]
+    print(json.dumps({"type": "FeatureCollection", "features": features}))
+
+
+def utc(time_s: float | None) -> str | None:
+    return None if time_s is None else f"{datetime.fromtimestamp(time_s, UTC):%Y-%m-%dT%H:%M:%SZ}"

@@ -6,7 +6,21 @@ import typer
 from pydantic import ValidationError
 from sqlalchemy.exc import DBAPIError
 
-from app.cli import evaluate_forecast, export, ingest, predict
+from app.cli import (
+    demo,
+    evaluate_anomaly,
+    evaluate_forecast,
+    evaluate_similarity,
+    export,
+    ingest,
+    keys,
+    models,
+    predict,
+    serve,
+    similar,
+    status,
+    train,
+)
 from model.errors import UserError
 
 cli = typer.Typer(
@@ -16,11 +30,13 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
 )
 evaluate = typer.Typer(help="Run the experiments on your own store.", no_args_is_help=True)
-for module in (ingest, predict, export):
+for module in (demo, ingest, train, serve, similar, predict, export, status):
     cli.add_typer(module.commands)
-for module in (evaluate_forecast,):
+for module in (evaluate_similarity, evaluate_forecast, evaluate_anomaly):
     evaluate.add_typer(module.commands)
 cli.add_typer(evaluate, name="evaluate")
+cli.add_typer(models.commands, name="models")
+cli.add_typer(keys.commands, name="keys")
 
 
 def main() -> None:

@@ -2,24 +2,34 @@
 
 import secrets
 import time
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import safetensors.numpy
 from numpy.typing import NDArray
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, delete, func, insert, select, update
 
 from app.store.store import Write
 from app.store.tables import models
 from model.errors import UserError
 
-Kind = Literal["encoder", "forecaster"]
+Kind = Literal["encoder", "forecaster", "traffic"]
 Config = dict[str, Any]
 Tensors = dict[str, NDArray[Any]]
 
 
+class Listing(NamedTuple):
+    id: str
+    kind: Kind
+    created_s: float
+    live: bool
+    size_bytes: int
+
+
 class NoModelError(UserError):
     def __init__(self, kind: Kind, needed_for: str) -> None:
-        super().__init__(f"{needed_for} needs a trained {kind}, and this store has none. Run `clais train`.")
+        super().__init__(
+            f"{needed_for} needs a trained {kind} model, and this store has none. Run `clais train`."
+        )
 
 
 def save(write: Write, kind: Kind, config: Config, tensors: Tensors) -> str:
@@ -45,3 +55,14 @@ def load(connection: Connection, model_id: str) -> tuple[Config, Tensors]:
         select(models.c.config, models.c.weights).where(models.c.id == model_id)
     ).one()
     return config, safetensors.numpy.load(weights)
+
+
+def every(connection: Connection) -> list[Listing]:
+    """Oldest first."""
+    columns = (models.c.id, models.c.kind, models.c.created_s, models.c.live, func.length(models.c.weights))
+    return [Listing(*row) for row in connection.execute(select(*columns).order_by(models.c.created_s))]
+
+
+def remove(write: Write, model_id: str) -> None:
+    if not write.connection.execute(delete(models).where(models.c.id == model_id, ~models.c.live)).rowcount:
+        raise UserError(f"{model_id!r} is live or unknown. `clais models` lists the models.")

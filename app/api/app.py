@@ -1,0 +1,74 @@
+"""The application: its routes, and what surrounds them."""
+
+import logging
+import threading
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from functools import cache, partial
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+
+from app.api import problems
+from app.api.admission import Admission
+from app.api.guard import DOCS_FILES, Guard
+from app.api.observation import Observation
+from app.api.routes import compare, embed, health, page, predict, similar, simplify, traffic, trajectories
+from app.api.service import Service
+from app.settings import Settings
+from app.store.store import Store
+
+log = logging.getLogger("clais")
+
+
+def create_app() -> FastAPI:
+    """The app on the store that the `CLAIS_*` variables name."""
+    app = FastAPIOffline(
+        title="clais",
+        summary="Which past voyages are like this one, and where will this ship be?",
+        version=version("clais"),
+        lifespan=_lifespan,
+        redoc_url=None,
+        static_url=DOCS_FILES,
+        swagger_ui_parameters={"validatorUrl": None},
+        separate_input_output_schemas=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    for module in (similar, compare, embed, predict, simplify, traffic, trajectories):
+        app.include_router(module.router, responses=problems.documented(400, 401, 403, 413, 422, 503))
+    app.include_router(health.router)
+    app.include_router(page.router)
+    problems.handle(app)
+    for middleware in (Admission, Guard, Observation):  # the last is outermost
+        app.add_middleware(middleware)
+    app.openapi = cache(partial(_document, app.openapi))  # type: ignore[method-assign]
+    return app
+
+
+def _document(generate: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """FastAPI's OpenAPI document, with what the middleware adds: keys and problems."""
+    document = generate()
+    problem = problems.Problem.model_json_schema(ref_template="#/components/schemas/{model}")
+    document["components"]["schemas"] |= {**problem.pop("$defs"), "Problem": problem}
+    document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    return document | {"security": [{"key": []}, {}]}
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    with Store(Settings()) as store:
+        app.state.service = Service(store)
+        threading.Thread(target=_warm_up, args=[app.state.service], daemon=True).start()
+        yield
+
+
+def _warm_up(service: Service) -> None:
+    while not service.warm.is_set():
+        try:
+            service.warm_up()
+        except Exception:
+            log.exception("warming up failed, and will be tried again")
+            time.sleep(2)

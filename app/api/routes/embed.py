@@ -1,0 +1,28 @@
+"""CLAIS vectors."""
+
+from fastapi import APIRouter
+from pydantic import BaseModel, ConfigDict, Field
+
+from app.api.problems import documented
+from app.api.schemas import EXAMPLE, ManyTrajectories
+from app.api.service import ServiceDep
+from app.search.pipeline import embed
+
+router = APIRouter(tags=["search"], responses=documented(404, 409))
+
+
+class EmbedRequest(ManyTrajectories):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"trajectories": [EXAMPLE]}]})
+
+
+class Embeddings(BaseModel):
+    model: str = Field(description="The encoder's id. Compare only vectors from the same one.")
+    embeddings: list[list[float]]
+
+
+@router.post("/embed", name="embed")
+def embed_trajectories(request: EmbedRequest, service: ServiceDep) -> Embeddings:
+    """A vector for each trajectory, near those of similar voyages by Euclidean distance."""
+    snapshot = service.snapshots.current()
+    vectors = embed(snapshot, [trajectory.points for trajectory in request.resolve(service.store)])
+    return Embeddings(model=snapshot.encoder_id, embeddings=vectors.tolist())

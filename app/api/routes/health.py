@@ -1,0 +1,48 @@
+"""For load balancers and monitors."""
+
+import os
+from typing import Literal
+
+from fastapi import APIRouter, HTTPException
+from fastapi.responses import PlainTextResponse
+from prometheus_client import REGISTRY, CollectorRegistry, Gauge, generate_latest, multiprocess
+from pydantic import BaseModel
+
+from app.api.problems import RETRY, documented
+from app.api.service import ServiceDep
+
+TRAJECTORIES = Gauge("clais_trajectories", "Trajectories in the store.", multiprocess_mode="mostrecent")
+REVISION = Gauge("clais_revision", "Writes made to the store.", multiprocess_mode="mostrecent")
+
+router = APIRouter(tags=["operations"])
+
+
+class Health(BaseModel):
+    status: Literal["ok"] = "ok"
+
+
+@router.get("/health")
+async def health() -> Health:
+    """The process is alive. It answers under overload, and without the database."""
+    return Health()
+
+
+@router.get("/ready", responses=documented(503))
+def ready(service: ServiceDep) -> Health:
+    """The service is warm and reaches its database, with or without models."""
+    if not service.warm.is_set():
+        raise HTTPException(503, "The service is warming up. Retry shortly.", RETRY)
+    service.store.head()
+    return Health()
+
+
+@router.get("/metrics", response_class=PlainTextResponse, responses=documented(401, 403, 503))
+def metrics(service: ServiceDep) -> bytes:
+    """Prometheus metrics, summed over this server's workers."""
+    snapshot, registry = service.snapshots.current(), CollectorRegistry()
+    TRAJECTORIES.set(len(snapshot.rows))
+    REVISION.set(snapshot.revision.number)
+    if "PROMETHEUS_MULTIPROC_DIR" not in os.environ:
+        return generate_latest(REGISTRY)
+    multiprocess.MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
+    return generate_latest(registry)

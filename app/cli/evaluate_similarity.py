@@ -1,0 +1,39 @@
+"""`clais evaluate similarity`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from app.cli.console import open_store, progress_bars
+
+commands = typer.Typer()
+
+
+@commands.command()
+def similarity(
+    out: Annotated[Path, typer.Option(help="Folder for the tables and plots.")] = Path("evaluation"),
+    box: Annotated[str | None, typer.Option(help="Cut the tracks to west,south,east,north.")] = None,
+    queries: Annotated[int, typer.Option(min=2)] = 500,
+    min_points: Annotated[int, typer.Option(min=8, help="Leave out shorter trajectories.")] = 20,
+    effort: Annotated[float, typer.Option(min=0.001, help="Scales the three encoders' training.")] = 1.0,
+    sweep_epochs: Annotated[int, typer.Option(min=0, help="For each cell size; 0 skips all sweeps.")] = 20,
+    seed: Annotated[int, typer.Option(min=0, max=2**31)] = 0,
+) -> None:
+    """Run the CLAIS paper's experiments. It trains encoders of its own, and changes nothing in the store."""
+    from app.evaluation.report import Report
+    from app.evaluation.similarity import read_tracks, report_on
+    from app.search.filters import Box
+    from model.evaluation.similarity import Experiments
+
+    sides = (
+        dict(zip(("west", "south", "east", "north", "fifth"), box.split(","), strict=False)) if box else None
+    )
+    with open_store() as store:
+        tracks = read_tracks(
+            store, Box.model_validate(sides, strict=False) if sides else None, min_points, seed
+        )
+    with progress_bars() as progress:
+        experiments = Experiments(tracks, queries, seed, progress)
+        report_on(experiments, Report(out), effort=effort, sweep_epochs=sweep_epochs)
+    typer.echo(f"\nTables and plots are in {out}")

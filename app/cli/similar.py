@@ -1,0 +1,60 @@
+"""`clais similar`"""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from app.cli.console import open_store, print_csv, print_geojson, print_table
+
+commands = typer.Typer()
+
+COLUMNS = ("id", "distance", "vessel_id", "vessel_name", "ship_type", "start_time", "end_time", "length_m")
+
+
+@commands.command()
+def similar(
+    file: Annotated[Path, typer.Argument(help="The queries, read as `ingest --as-is` reads them.")],
+    k: Annotated[int, typer.Option("-k", "--k", min=1, help="Matches for each query.")] = 10,
+    measure: Literal["route", "embedding", "dtw", "frechet", "hausdorff"] = "route",
+    partial: Annotated[bool, typer.Option("--partial", help="Find voyages that contain each query.")] = False,
+    filter_json: Annotated[
+        str | None, typer.Option("--filter", help='As in the API: \'{"ship_types": ["tanker"]}\'.')
+    ] = None,
+    output: Annotated[Literal["table", "csv", "geojson"], typer.Option("--format")] = "table",
+) -> None:
+    """Find the stored voyages most like each trajectory in a file."""
+    from dataclasses import replace
+
+    from app.api.matches import matches_of
+    from app.api.service import Service
+    from app.ingest.queries import read_trajectories
+    from app.search.filters import Filter
+    from app.search.pipeline import Question
+    from model.deadline import Deadline
+
+    narrowed = Filter.model_validate_json(filter_json) if filter_json else None
+    question = Question(k=k, measure=measure, filter=narrowed, partial=partial)
+    queries = read_trajectories(file)
+    with open_store() as store:
+        found = Service(store).search([replace(query, id="") for query in queries], question, Deadline())
+        ranked = [
+            ({"query": query.id, "rank": rank}, match.model_dump(mode="json"))
+            for query, hits in zip(queries, found, strict=True)
+            for rank, match in enumerate(matches_of(store, hits, geometry=output == "geojson"), start=1)
+        ]
+    rows = [
+        place
+        | {name: match[name] for name in COLUMNS}
+        | {"distance": round(match["distance"], 4 if measure == "embedding" else 1)}
+        | {f"span_{name}": value for name, value in (match["span"] or {}).items()}
+        for place, match in ranked
+    ]
+    header = list(rows[0]) if rows else ["query", "rank", *COLUMNS]
+    if output == "table":
+        print_table(header, [list(row.values()) for row in rows])
+    elif output == "csv":
+        print_csv(header, [list(row.values()) for row in rows])
+    else:
+        lines = [[(point["lon"], point["lat"]) for point in match["points"]] for _, match in ranked]
+        print_geojson(rows, lines)

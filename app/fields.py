@@ -1,0 +1,39 @@
+"""The kinds of value that users send, each with its limits."""
+
+from datetime import UTC, datetime
+from typing import Annotated, TypeVar
+
+from pydantic import AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field
+
+T = TypeVar("T")
+
+
+class Strict(BaseModel):
+    """A misspelt field is an error, not an option silently ignored."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+def _written_out(value: T) -> T:
+    if not isinstance(value, datetime) and not (isinstance(value, str) and value[4:5] == "-"):
+        raise ValueError("write a time with its zone, as in 2020-12-01T11:31:39Z")
+    return value
+
+
+Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
+Longitude = Annotated[Number, Field(ge=-180, le=180, description="Degrees east.")]
+Latitude = Annotated[Number, Field(ge=-90, le=90, description="Degrees north.")]
+Metres = Annotated[Number, Field(ge=0)]
+Count = Annotated[int, Field(strict=True)]
+Flag = Annotated[bool, Field(strict=True)]
+Name = Annotated[str, Field(min_length=1, max_length=256, pattern=r"^[^\x00]*$")]
+Instant = Annotated[
+    AwareDatetime,
+    Field(gt=datetime(1, 1, 2, tzinfo=UTC), lt=datetime(9999, 1, 1, tzinfo=UTC)),  # room to forecast ahead
+    BeforeValidator(_written_out),
+]
+
+
+def instant(time_s: float | None) -> datetime | None:
+    """The time in UTC, or None if it is unknown."""
+    return None if time_s is None or time_s != time_s else datetime.fromtimestamp(time_s, UTC)

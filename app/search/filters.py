@@ -1,0 +1,75 @@
+"""Narrow a search to some of the stored trajectories."""
+
+from collections.abc import Sequence
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from app.fields import Instant, Latitude, Longitude, Metres, Name, Strict
+from app.search.catalogue import digests
+from app.search.snapshot import Snapshot
+from model.arrays import Mask
+from model.tracks.boxes import pass_through, sides_of
+from model.tracks.ship_types import ShipType
+
+Names = Annotated[list[Name], Field(max_length=10_000)]
+
+
+class Box(Strict):
+    """Degrees. A box with west greater than east spans the antimeridian."""
+
+    west: Longitude
+    south: Latitude
+    east: Longitude
+    north: Latitude
+
+    @model_validator(mode="after")
+    def _is_upright(self) -> Self:
+        if self.south > self.north:
+            raise ValueError("south is greater than north; swap them")
+        return self
+
+
+class Filter(Strict):
+    """A trajectory must meet every condition given."""
+
+    after: Instant | None = Field(None, description="Under way at or after this time.")
+    before: Instant | None = Field(None, description="Under way at or before this time.")
+    box: Box | None = Field(None, description="Passes through this box.")
+    vessel_ids: Names | None = Field(None, description="By one of these vessels.")
+    exclude_vessel_ids: Names | None = Field(None, description="By none of these vessels.")
+    ship_types: list[ShipType] | None = Field(None, description="By a ship of one of these types.")
+    min_length_m: Metres | None = Field(None, description="Sails at least this far.")
+    max_length_m: Metres | None = Field(None, description="Sails at most this far.")
+    route_id: Name | None = Field(None, description="On this route; see GET /routes.")
+
+    def passes(self, snapshot: Snapshot) -> Mask:
+        """By row: all but `route_id`, which is for the traffic model to answer."""
+        columns, allowed = snapshot.catalogue.columns, snapshot.alive.copy()
+
+        def among(column: str, names: Sequence[str]) -> Mask:
+            return np.isin(columns[column], digests(names))
+
+        if self.after:
+            allowed &= columns["end_s"] >= self.after.timestamp()
+        if self.before:
+            allowed &= columns["start_s"] <= self.before.timestamp()
+        if self.vessel_ids is not None:
+            allowed &= among("vessel_id", self.vessel_ids)
+        if self.exclude_vessel_ids:
+            allowed &= ~among("vessel_id", self.exclude_vessel_ids)
+        if self.ship_types is not None:
+            allowed &= among("ship_type", self.ship_types)
+        if self.min_length_m is not None:
+            allowed &= columns["length_m"] >= self.min_length_m
+        if self.max_length_m is not None:
+            allowed &= columns["length_m"] <= self.max_length_m
+        if self.box:
+            rows, shapes = np.flatnonzero(allowed), snapshot.corpus.shapes
+            wedges = sides_of(**self.box.model_dump())
+            inside = [
+                pass_through(sides, shapes.xyz, shapes.starts, shapes.capsules, rows) for sides in wedges
+            ]
+            allowed[rows] = np.any(inside, axis=0)
+        return allowed

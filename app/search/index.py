@@ -1,0 +1,63 @@
+"""Nearest vectors through FAISS.
+
+A FAISS index covers the rows that existed when it was built, and never changes, so it is safe to share and
+to search from any thread. Rows added since are scanned. So are the rows that pass a narrow filter, which an
+inverted index would mostly miss.
+"""
+
+import math
+from pathlib import Path
+
+import faiss
+import numpy as np
+from numpy.typing import NDArray
+
+from model.arrays import Floats32, Ints, Mask
+
+EXACT_ROWS = 30_000  # up to here a scan takes about a millisecond, so the index is flat
+PROBED_ROWS = 24_000  # that pass the filter, in the lists that one search opens
+MAX_UNINDEXED = 10_000
+
+
+def build(vectors: Floats32) -> NDArray[np.uint8]:
+    """The bytes of an index file."""
+    lists = int(2 * math.sqrt(len(vectors)))
+    index = faiss.index_factory(
+        vectors.shape[1], "Flat" if len(vectors) <= EXACT_ROWS else f"IVF{lists},Flat"
+    )
+    if not index.is_trained:
+        index.cp.min_points_per_centroid = 1
+        index.train(vectors[:: max(len(vectors) // (40 * lists), 1)])
+    index.add(vectors)
+    return np.asarray(faiss.serialize_index(index))
+
+
+class VectorIndex:
+    def __init__(self, vectors: Floats32, file: Path | None) -> None:
+        self.vectors = vectors
+        self._index = faiss.read_index(str(file), faiss.IO_FLAG_MMAP_IFC) if file else None
+        self._indexed = self._index.ntotal if self._index else 0
+
+    def nearest(self, query: Floats32, k: int, allowed: Mask, rows: Ints) -> tuple[Ints, Floats32]:
+        """Up to k rows, nearest first, and their distances. `rows` lists where `allowed` is true."""
+        faiss.omp_set_num_threads(1)  # for this thread; requests are what runs in parallel
+        if self._index and len(rows) > EXACT_ROWS // 4:
+            found = self._probe(query, k, allowed, len(rows))
+            rows = np.append(found[found >= 0], rows[np.searchsorted(rows, self._indexed) :])
+        squared = np.empty(len(rows), np.float32)
+        pointers = map(faiss.swig_ptr, (squared, query, self.vectors, rows))
+        faiss.fvec_L2sqr_by_idx(*pointers, len(query), 1, len(rows))
+        order = np.argpartition(squared, k)[:k] if k < len(rows) else np.arange(len(rows))
+        order = order[np.lexsort((rows[order], squared[order]))]
+        return rows[order], np.sqrt(squared[order])
+
+    def _probe(self, query: Floats32, k: int, allowed: Mask, allowed_count: int) -> Ints:
+        assert self._index
+        bitmap = np.packbits(allowed, bitorder="little")
+        options = {"sel": faiss.IDSelectorBitmap(bitmap)} if allowed_count < len(allowed) else {}
+        if isinstance(self._index, faiss.IndexIVF):
+            lists = math.ceil(self._index.nlist * PROBED_ROWS / allowed_count)
+            parameters = faiss.SearchParametersIVF(nprobe=lists, **options)
+        else:
+            parameters = faiss.SearchParameters(**options)
+        return np.asarray(self._index.search(query[None], k, params=parameters)[1][0])

@@ -1,0 +1,90 @@
+"""The CLAIS paper's augmentation-invariance test (section 4.2).
+
+A query is the odd points of a damaged track. Its twin, the even points of the same track, is hidden once
+among clean tracks and once among damaged ones, and the query's rank is the mean of the twin's two ranks.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from model.arrays import Floats, Ints
+from model.deadline import Deadline
+from model.distance.corpus import Corpus
+from model.distance.measures import GeometricMeasure
+from model.distance.nearest import nearest
+from model.distance.route import nearest_routes
+from model.encoder.augmentation import Damage, augment
+from model.encoder.encoder import Encoder
+from model.tracks.geodesy import to_xyz
+from model.tracks.trajectory import Points
+
+Search = Callable[[Points, int], Ints]
+"""A query and k, to the indices of its k nearest tracks in order."""
+Method = Callable[[Sequence[Points]], Search]
+"""Tracks, to a search among them."""
+
+
+class Figures(NamedTuple):
+    """Equations 11 to 13. Ranks start at 0."""
+
+    precision: float
+    mean_rank: float
+    rank_std: float
+
+    @classmethod
+    def of(cls, ranks: Floats) -> Self:
+        return cls(float(np.mean(ranks == 0)), float(ranks.mean()), float(ranks.std(ddof=1)))
+
+
+@dataclass(frozen=True)
+class Twins:
+    """The twin of query i is track i of each database."""
+
+    queries: list[Points]
+    clean: list[Points]
+    damaged: list[Points]
+
+    @classmethod
+    def of(cls, tracks: Sequence[Points], queries: int, damage: Damage, rng: np.random.Generator) -> Self:
+        damaged = [augment(track, damage, rng) for track in tracks]
+        return cls([t[1::2] for t in damaged[:queries]], [t[::2] for t in tracks], [t[::2] for t in damaged])
+
+    def figures(self, method: Method, sizes: Sequence[int]) -> list[Figures]:
+        """For each size, among only that many of the tracks."""
+        ranks = np.zeros((len(self.queries), len(sizes)))
+        for database in (self.clean, self.damaged):
+            search = method(database)
+            for twin, query in enumerate(self.queries):
+                ranks[twin] += (_ahead_of(twin, search, query)[:, None] < sizes).sum(axis=0) / 2
+        return [Figures.of(column) for column in ranks.T]
+
+
+def _ahead_of(twin: int, search: Search, query: Points) -> Ints:
+    k = 4
+    while twin not in (found := search(query, k)):
+        k *= 8
+    return found[: np.argmax(found == twin)]
+
+
+def by_measure(measure: GeometricMeasure) -> Method:
+    def among(tracks: Sequence[Points]) -> Search:
+        corpus, rows = Corpus.of([to_xyz(track) for track in tracks]), np.arange(len(tracks))
+        if measure == "route":
+            return lambda query, k: nearest_routes(Corpus.of([to_xyz(query)]).routes, corpus.routes, rows, k)[
+                0
+            ]
+        return lambda query, k: nearest(measure, to_xyz(query), corpus.shapes, rows, k, Deadline())[0]
+
+    return among
+
+
+def by_encoder(encoder: Encoder) -> Method:
+    def among(tracks: Sequence[Points]) -> Search:
+        vectors = encoder.embed(tracks)
+        squared = (vectors**2).sum(axis=1)
+        return lambda query, k: np.argsort(squared - 2 * vectors @ encoder.embed([query])[0])[:k]
+
+    return among
