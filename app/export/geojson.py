@@ -15,7 +15,8 @@ def line_geometry(lon: Floats, lat: Floats) -> dict[str, Any]:
     positions = np.column_stack([lon, lat]).tolist()
     if len(positions) == 1:
         return {"type": "Point", "coordinates": positions[0]}
-    parts, opening, start = [], [], 0
+    opening: list[list[float]] = []
+    parts, start = [], 0
     for i in np.flatnonzero(abs(np.diff(lon)) > 180).tolist():
         (lon_a, lat_a), (lon_b, lat_b) = positions[i : i + 2]
         edge = 180.0 if lon_a > 0 else -180.0

@@ -1,6 +1,6 @@
 """What a partition's fixes do to the store."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,9 +21,16 @@ class Changes:
     replaced_days: list[VesselDay] = field(default_factory=list)
 
     def apply(self, write: Write) -> None:
+        # A user may have stored a trajectory of their own under a voyage's id. It keeps the id.
+        voyage_ids = [new.id for new in self.written if new.end_reason]
+        renamed = {
+            taken: f"{taken}-ingested" for taken in trajectories.given_among(write.connection, voyage_ids)
+        }
         trajectories.remove(write, list(self.removed))
-        trajectories.redirect(write, {old: new for old, new in self.removed.items() if new})
-        trajectories.put(write, self.written)
+        trajectories.redirect(write, {old: renamed.get(new, new) for old, new in self.removed.items() if new})
+        trajectories.put(
+            write, [replace(t, id=renamed[t.id]) if t.id in renamed else t for t in self.written]
+        )
         histories.put_days(write, self.days, self.replaced_days)
 
 

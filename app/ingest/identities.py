@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from app.ingest.options import UnreadableError
 from model.tracks.rules import Fate
-from model.tracks.ship_types import ShipType, ship_type
+from model.tracks.ship_types import ship_type
 
 MAX_ID_CHARS = 500  # an index entry in Postgres holds this many of any script
 
@@ -24,7 +24,7 @@ class Identity(NamedTuple):
     trajectory_id: str | None
     vessel_id: str | None
     vessel_name: str | None
-    ship_type: ShipType | None
+    ship_type: str | None
 
     @property
     def key(self) -> str:
@@ -69,9 +69,7 @@ def _text(cell: str, *, verbatim: bool) -> str:
 def _vessel_id(text: str) -> str:
     """Undo what spreadsheets and data frames do to an MMSI."""
     if ROUNDED_NUMBER.fullmatch(text):
-        raise UnreadableError(
-            f"a spreadsheet has rounded its vessel ids, as in {text}. Export it again with that column as text."
-        )
+        raise UnreadableError(f"a spreadsheet has rounded its vessel ids, as in {text}. Export them as text.")
     number = WHOLE_NUMBER.fullmatch(text)
     digits = re.sub(r"\D", "", number[1]) if number else ""
     return digits if len(digits) >= 7 else "" if text.lower() in ("nan", "null", "n/a") else text

@@ -5,7 +5,6 @@ is killed leaves the store as it was. In between, each partition of the vessels 
 of its new fixes and its stored history.
 """
 
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -20,7 +19,7 @@ from app.ingest.changes import Changes
 from app.ingest.options import NO_OPTIONS, ReadOptions
 from app.ingest.reading import Reading
 from app.ingest.rejects import rejects_to
-from app.ingest.spool import Partition, Spool
+from app.ingest.spool import Partition, Spool, scratch_file
 from app.ingest.summary import Summary
 from app.ingest.threads import map_ahead
 from app.store import histories, models, trajectories
@@ -79,7 +78,7 @@ class Run:
     def spooled(self, paths: Sequence[Path], folder: Path | None = None) -> Iterator[Spool]:
         """Read the files. The spool goes in `folder`, since the system's temporary one may be in memory."""
         found, self.summary.skipped = sources.find(paths)
-        with tempfile.TemporaryFile(dir=folder) as file, rejects_to(self.rejects, found) as self._reject:
+        with scratch_file(folder) as file, rejects_to(self.rejects, found) as self._reject:
             spool, done_bytes, total_bytes = Spool(file), 0, sum(source.size_bytes for source in found)
             for number, source in enumerate(found):
                 self.progress("Reading", done_bytes, total_bytes)
@@ -126,8 +125,7 @@ class Run:
                 yield part, partial(named.cleaned, part, stored, rules)
         if not is_named.all():
             part = partition.of(~is_named)
-            reach = resplitting.windows(part)
             history = (
-                histories.load(connection, reach, resplitting.MARGIN_S) if connection else histories.History()
+                histories.load(connection, resplitting.windows(part)) if connection else histories.History()
             )
-            yield part, partial(resplitting.resplit, part, reach, history, rules)
+            yield part, partial(resplitting.resplit, part, history, rules)

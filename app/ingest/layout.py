@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from app.ingest.options import ReadOptions, UnreadableError
@@ -73,7 +72,7 @@ def match(names: Sequence[str], options: ReadOptions) -> Layout:
     provider = next((p for p in PROVIDERS if p.signature <= set(spellings.values())), GENERIC)
     chosen = {role: _named(role, name, names) for role, name in options.columns.items()}
     for role, pattern in provider.columns.items():
-        chosen.setdefault(role, [name for name in spellings if fnmatchcase(spellings[name], pattern)])
+        chosen.setdefault(role, [name for name in spellings if re.fullmatch(pattern, spellings[name])])
     taken = {name for found in chosen.values() for name in found}
     for role in NAMES.keys() - chosen.keys():
         chosen[role] = _best(role, [name for name in names if name not in taken])

@@ -11,7 +11,7 @@ from model.tracks.trajectory import Points
 
 @dataclass(frozen=True)
 class Provider:
-    """Columns are named in lower case, without spaces or punctuation. `*` stands for any key."""
+    """Columns are named in lower case, without spaces or punctuation, and mapped by regular expression."""
 
     name: str
     signature: frozenset[str] = frozenset()  # a file that has all these columns is the provider's
@@ -53,13 +53,13 @@ PROVIDERS = (
         "aisstream",
         frozenset({"metadata.timeutc", "messagetype"}),
         {
-            "lon": "message.*.longitude",
-            "lat": "message.*.latitude",
-            "sog_kn": "message.*.sog",
-            "cog_deg": "message.*.cog",
-            "vessel_name": "metadata.shipname",
-            "ship_type": "message.*type",
-            "message_type": "message.*.messageid",
+            "lon": r"message\.\w+\.longitude",
+            "lat": r"message\.\w+\.latitude",
+            "sog_kn": r"message\.\w+\.sog",
+            "cog_deg": r"message\.\w+\.cog",
+            "vessel_name": r"metadata\.shipname",
+            "ship_type": r"message\.\w+\.(type|reportb\.shiptype)",
+            "message_type": r"message\.\w+\.messageid",
         },
     ),
 )

@@ -1,4 +1,4 @@
-"""From a file to fixes: read its cells as positions, times and vessels, and rule out the rows that are none."""
+"""From a file to fixes: read its cells as positions, times and vessels, and rule out the other rows."""
 
 import zipfile
 import zlib

@@ -6,23 +6,21 @@ function of the fixes alone, so neither the order of the files nor a second load
 
 import time
 from collections import Counter
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from app.ingest.changes import Changes, either, is_same
+from app.ingest.identities import Identity
 from app.ingest.spool import Partition
 from app.store.histories import DAY_S, History, VesselDay, Windows
 from app.store.packing import pack_small, unpack
 from model.arrays import Ints, Mask
 from model.tracks import records
-from model.tracks.rules import HORIZON_S, Fate, Rules
-from model.tracks.trajectory import POINT, Points, Trajectory
+from model.tracks.rules import Fate, Rules
+from model.tracks.trajectory import Points, Trajectory
 from model.tracks.voyages import Voyage, derive, merged
-
-# A new fix can bridge a silence of one horizon, and so lengthen a stop that is counted up to another.
-REACH_S = 2 * HORIZON_S
-MARGIN_S = HORIZON_S  # the history, beyond the voyages in reach, that their own ends depend on
 
 Labels = dict[tuple[str, int], tuple[str | None, str | None]]  # a name and a type, by vessel and day
 
@@ -38,28 +36,26 @@ class Fixes(NamedTuple):
 
 
 def windows(partition: Partition) -> Windows:
-    """The times within which the partition's fixes can change each vessel's voyages."""
-    first_s, last_s = np.full(len(partition.identities), np.inf), np.full(len(partition.identities), -np.inf)
-    np.minimum.at(first_s, partition.identity, partition.points["time_s"])
-    np.maximum.at(last_s, partition.identity, partition.points["time_s"])
+    """The first and the last day of each vessel's new fixes."""
     found: Windows = {}
-    for identity, first, last in zip(partition.identities, first_s.tolist(), last_s.tolist(), strict=True):
-        start, end = found.get(identity.key, (np.inf, -np.inf))
-        found[identity.key] = (min(start, first - REACH_S), max(end, last + REACH_S))
+    for identity, day in _identity_days(partition):
+        first, last = found.get(identity.key, (day, day))
+        found[identity.key] = (min(first, day), max(last, day))
     return found
 
 
-def resplit(partition: Partition, reach: Windows, history: History, rules: Rules) -> Changes:
+def resplit(partition: Partition, history: History, rules: Rules) -> Changes:
     is_fix = ~np.isnan(partition.points["lon"])
-    fixes = _together(partition, is_fix, history, list(reach))
+    fixes = _together(partition, is_fix, history)
     labels = _labels(partition, history)
     found, fates = derive(fixes.points, fixes.vessel, rules)
     derived = _as_trajectories(found, fixes, labels)
 
     # Out in the margin, voyages were derived from part of their history. The stored ones stand there.
     def in_reach(voyage: Trajectory) -> bool:
-        start_s, end_s = reach[voyage.vessel_id or ""]
-        return bool(voyage.points["time_s"][-1] >= start_s and voyage.points["time_s"][0] <= end_s)
+        first, last = history.reach.get(voyage.vessel_id or "", (-np.inf, np.inf))
+        time_s = voyage.points["time_s"]
+        return bool(time_s[-1] // DAY_S >= first and time_s[0] // DAY_S <= last)
 
     released = np.zeros(len(fates), bool)
     for stored, at in zip(history.voyages, fixes.of_voyages, strict=True):
@@ -72,7 +68,7 @@ def resplit(partition: Partition, reach: Windows, history: History, rules: Rules
 
     changes = Changes(np.full(len(is_fix), Fate.not_a_position, np.int8))
     changes.fates[is_fix] = np.where(fixes.of_new >= 0, fates[fixes.of_new], Fate.duplicate)
-    changes.trajectory_count = np.count_nonzero(np.bincount(holder[fixes.of_new[fixes.of_new >= 0]] + 1)[1:])
+    changes.trajectory_count = int((np.unique(holder[fixes.of_new[fixes.of_new >= 0]]) >= 0).sum())
     is_loose = holder < 0
     for stored, at in zip(history.voyages, fixes.of_voyages, strict=True):
         heirs = holder[at][holder[at] >= 0]
@@ -85,18 +81,21 @@ def resplit(partition: Partition, reach: Windows, history: History, rules: Rules
     changes.written = list(adopted.values())
 
     stored_days = {day[:2]: day for day in history.days}
-    changes.days = [day for day in _days(fixes, is_loose, labels) if day != stored_days.get(day[:2])]
+    days = _days(fixes, is_loose, labels, stored_days)
+    changes.days = [day for day in days if day != stored_days.get(day[:2])]
     changes.replaced_days = [day for day in changes.days if day[:2] in stored_days]
     return changes
 
 
-def _together(partition: Partition, is_fix: Mask, history: History, vessel_ids: list[str]) -> Fixes:
+def _together(partition: Partition, is_fix: Mask, history: History) -> Fixes:
+    vessel_ids = list(dict.fromkeys(identity.key for identity in partition.identities))
     number = {vessel_id: at for at, vessel_id in enumerate(vessel_ids)}
     new, identity = partition.points, partition.identity
     if not is_fix.all():
         new, identity = new[is_fix], identity[is_fix]
     stored = [voyage.points for voyage in history.voyages] + [unpack(day.packed) for day in history.days]
-    owners = [number[item.vessel_id or ""] for item in (*history.voyages, *history.days)]
+    owners = [number[voyage.vessel_id or ""] for voyage in history.voyages]
+    owners += [number[day.vessel_id] for day in history.days]
     sizes = [len(points) for points in stored]
     vessel = np.r_[
         np.array([number[found.key] for found in partition.identities])[identity],
@@ -117,13 +116,17 @@ def _together(partition: Partition, is_fix: Mask, history: History, vessel_ids: 
 
 def _labels(partition: Partition, history: History) -> Labels:
     labels: Labels = {(day.vessel_id, day.day): (day.vessel_name, day.ship_type) for day in history.days}
-    count = len(partition.identities)
-    for pair in np.unique(_day_numbers(partition.points) * count + partition.identity).tolist():
-        identity = partition.identities[pair % count]
-        key = (identity.key, pair // count)
+    for identity, day in _identity_days(partition):
+        key = (identity.key, day)
         name, kind = labels.get(key, (None, None))
         labels[key] = (either(name, identity.vessel_name), either(kind, identity.ship_type))
     return labels
+
+
+def _identity_days(partition: Partition) -> list[tuple[Identity, int]]:
+    count = len(partition.identities)
+    pairs = np.unique(_day_numbers(partition.points) * count + partition.identity)
+    return [(partition.identities[pair % count], pair // count) for pair in pairs.tolist()]
 
 
 def _as_trajectories(voyages: list[Voyage], fixes: Fixes, labels: Labels) -> list[Trajectory]:
@@ -146,16 +149,28 @@ def _as_trajectories(voyages: list[Voyage], fixes: Fixes, labels: Labels) -> lis
     return trajectories
 
 
-def _days(fixes: Fixes, is_loose: Mask, labels: Labels) -> list[VesselDay]:
-    at = np.flatnonzero(is_loose)
-    points, vessel = records.take(fixes.points, at), fixes.vessel[at]
-    day = _day_numbers(points)
-    starts = np.flatnonzero((np.diff(vessel, prepend=-1) != 0) | (np.diff(day, prepend=0) != 0))
-    keys = zip((fixes.vessel_ids[number] for number in vessel[starts]), day[starts].tolist(), strict=True)
-    loose = dict(zip(keys, np.split(points, starts)[1:], strict=True))
-    none = np.empty(0, POINT)
-    return [VesselDay(*key, *label, pack_small(loose.get(key, none))) for key, label in labels.items()]
+def _days(
+    fixes: Fixes, is_loose: Mask, labels: Labels, stored: dict[tuple[str, int], VesselDay]
+) -> list[VesselDay]:
+    day = _day_numbers(fixes.points)
+    starts = np.flatnonzero((np.diff(fixes.vessel, prepend=-1) != 0) | (np.diff(day, prepend=0) != 0))
+    keys = zip(
+        (fixes.vessel_ids[number] for number in fixes.vessel[starts]), day[starts].tolist(), strict=True
+    )
+    spans = dict(zip(keys, pairwise([*starts.tolist(), len(day)]), strict=True))
+    loose = records.take(fixes.points, np.flatnonzero(is_loose))
+    loose_before = np.r_[0, np.cumsum(is_loose)]
+    days = []
+    for key, label in labels.items():
+        start, end = spans.get(key, (0, 0))
+        count = max(
+            end - start, stored[key].fix_count if key in stored else 0
+        )  # an outermost day is loaded in part
+        days.append(
+            VesselDay(*key, *label, count, pack_small(loose[loose_before[start] : loose_before[end]]))
+        )
+    return days
 
 
 def _day_numbers(points: Points) -> Ints:
-    return np.floor(points["time_s"] / DAY_S).astype(np.int64)
+    return np.asarray(np.floor(points["time_s"] / DAY_S), np.int64)

@@ -18,7 +18,7 @@ from model.errors import UserError
 MAX_EXPANSION = 200  # AIS text compresses about 5 to 20 times, and a bomb 1,000 times or more
 SMALL_BYTES = 8 << 20  # anything may expand to this much
 MAX_LINE_CHARS = 1 << 20
-BLOCK_CHARS = 8 << 20
+BLOCK_CHARS = 16 << 20
 
 CODECS = {b"\x1f\x8b": "gzip", b"\x28\xb5": "zstd"}
 DATA_NAME = re.compile(
@@ -86,7 +86,7 @@ class Content(io.BufferedIOBase):
 
 
 def refuse_bomb(expanded_bytes: int, stored_bytes: int) -> None:
-    if expanded_bytes > SMALL_BYTES + MAX_EXPANSION * stored_bytes:
+    if expanded_bytes > max(SMALL_BYTES, MAX_EXPANSION * stored_bytes):
         raise UnreadableError(
             f"it expands more than {MAX_EXPANSION} times, which no AIS file does. "
             "If you trust it, load it uncompressed."

@@ -1,8 +1,12 @@
 """Regroup fixes by vessel through a temporary file, so that memory does not grow with the input."""
 
+import errno
+import tempfile
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from io import BufferedRandom
+from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,6 +14,7 @@ from numpy.typing import NDArray
 
 from app.ingest.identities import Identity
 from model.arrays import Ints, Mask
+from model.errors import UserError
 from model.tracks import records
 from model.tracks.rules import Fate
 from model.tracks.trajectory import POINT, Points
@@ -38,6 +43,21 @@ class Partition(NamedTuple):
         identities = [identity for identity, is_in in zip(self.identities, chosen, strict=True) if is_in]
         identity = (np.cumsum(chosen) - 1)[self.identity[at]]
         return type(self)(records.take(self.points, at), self.files[at], self.rows[at], identity, identities)
+
+
+@contextmanager
+def scratch_file(folder: Path | None) -> Iterator[BufferedRandom]:
+    """It has no name, so that even a killed run leaves nothing behind."""
+    try:
+        with tempfile.TemporaryFile(dir=folder) as file:
+            yield file
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise UserError(
+            f"Out of disk space ({error.strerror}). Ingest needs {FIX.itemsize} bytes a row in "
+            f"{folder or tempfile.gettempdir()} while it runs. Make room and run it again."
+        ) from None
 
 
 class Spool:

@@ -42,7 +42,7 @@ def seconds(cells: pa.Array, date_order: Callable[[], DateOrder], zone: str | No
     since_epoch = _since_epoch(floats(distinct.dictionary))
     if np.isnan(since_epoch).any():
         since_epoch = np.fmax(since_epoch, _spelt_out(distinct.dictionary, date_order, zone))
-    return since_epoch[np.asarray(distinct.indices)]
+    return since_epoch.take(np.asarray(distinct.indices, np.int64))
 
 
 def joined(dates: pa.Array | None, times: pa.Array | None) -> pa.Array | None:

@@ -1,20 +1,25 @@
 """The stretch of a vessel's stored history that new fixes can change."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import CTE, Connection, Double, Select, Text, column, delete, select, values
+from sqlalchemy import ColumnElement, Connection, delete, false, func, or_, select
 
 from app.store import trajectories
 from app.store.bulk import in_chunks, insert_rows
 from app.store.store import Write
 from app.store.tables import trajectories as voyages
 from app.store.tables import vessel_days
+from model.tracks.rules import CONTEXT_FIXES, HORIZON_S
 from model.tracks.trajectory import Trajectory
 
 DAY_S = 86_400
+# A new fix can bridge a silence of one horizon, and so lengthen a stop that is counted up to another.
+REACH_DAYS = round(2 * HORIZON_S / DAY_S)
+MARGIN_DAYS = round(HORIZON_S / DAY_S)  # the history that the ends of the voyages in reach depend on
+VESSELS_PER_QUERY = 400  # SQLite refuses a condition of 1,000 terms
 
-Windows = dict[str, tuple[float, float]]  # a start and an end in seconds, by vessel
+Windows = dict[str, tuple[int, int]]  # a first and a last day, by vessel
 
 
 class VesselDay(NamedTuple):
@@ -24,69 +29,94 @@ class VesselDay(NamedTuple):
     day: int
     vessel_name: str | None
     ship_type: str | None
+    fix_count: int
     packed: bytes
 
 
 class History(NamedTuple):
+    reach: Mapping[str, tuple[int, int]] = {}  # the days that can change, for each vessel that has a history
     voyages: Sequence[Trajectory] = ()
     days: Sequence[VesselDay] = ()
 
 
-def load(connection: Connection, windows: Windows, margin_s: float) -> History:
-    """The voyages that reach into each window, all within the margin of those, and every day they touch."""
-    known: Windows = {}
-    for chunk in in_chunks(list(windows)):
-        stored = select(vessel_days.c.vessel_id).where(vessel_days.c.vessel_id.in_(chunk)).distinct()
-        known |= {vessel_id: windows[vessel_id] for vessel_id in connection.scalars(stored)}
+def load(connection: Connection, new: Windows) -> History:
+    """The voyages in reach of the new days, all within a margin of those, and every day that they touch."""
+    reach: Windows = {}
     found_voyages: list[Trajectory] = []
     found_days: list[VesselDay] = []
-    for chunk in in_chunks(list(known), 1000):
-        inner = _to_whole_voyages(connection, {vessel_id: known[vessel_id] for vessel_id in chunk})
-        outer = {vessel_id: (start - margin_s, end + margin_s) for vessel_id, (start, end) in inner.items()}
-        keys = _overlapping(outer).with_only_columns(voyages.c.key)
-        found_voyages += trajectories.where(connection, voyages.c.key.in_(keys)).values()
-        whole = _to_whole_voyages(connection, outer)
-        days = _table(
-            {vessel_id: (start // DAY_S, end // DAY_S) for vessel_id, (start, end) in whole.items()}
-        )
-        within = (vessel_days.c.vessel_id == days.c.vessel_id) & vessel_days.c.day.between(
-            days.c.first, days.c.last
-        )
-        found_days += map(VesselDay._make, connection.execute(select(vessel_days).join(days, within)))
-    return History(found_voyages, found_days)
+    for chunk in in_chunks(list(new), VESSELS_PER_QUERY):
+        known = select(vessel_days.c.vessel_id).where(vessel_days.c.vessel_id.in_(chunk)).distinct()
+        if windows := {vessel_id: new[vessel_id] for vessel_id in connection.scalars(known)}:
+            windows = _widened(connection, windows, REACH_DAYS)
+            reach |= windows
+            windows = _widened(connection, _to_whole_voyages(connection, windows), MARGIN_DAYS)
+            found_voyages += trajectories.where(connection, _voyages_in(windows)).values()
+            days = select(vessel_days).where(_days_in(_to_whole_voyages(connection, windows)))
+            found_days += map(VesselDay._make, connection.execute(days))
+    return History(reach, found_voyages, found_days)
 
 
 def put_days(write: Write, days: Sequence[VesselDay], replaced: Sequence[VesselDay]) -> None:
-    by_day: dict[int, list[str]] = {}
-    for day in replaced:
-        by_day.setdefault(day.day, []).append(day.vessel_id)
-    for number, vessel_ids in by_day.items():
+    for (day, _), vessel_ids in _by_window([(old.vessel_id, (old.day, old.day)) for old in replaced]).items():
         for chunk in in_chunks(vessel_ids):
             write.connection.execute(
-                delete(vessel_days).where(vessel_days.c.day == number, vessel_days.c.vessel_id.in_(chunk))
+                delete(vessel_days).where(vessel_days.c.day == day, vessel_days.c.vessel_id.in_(chunk))
             )
     insert_rows(write.connection, vessel_days, days)
 
 
+def _widened(connection: Connection, windows: Windows, days: int) -> Windows:
+    """By `days` each way, and again until that takes in enough fixes or a silent day, which nothing spans."""
+    edges = {vessel_id: list(window) for vessel_id, window in windows.items()}
+    for side, step in enumerate((-1, 1)):
+        wanted = dict.fromkeys(windows, CONTEXT_FIXES)
+        while wanted:
+            added = {}
+            for vessel_id in wanted:
+                near, far = edges[vessel_id][side] + step, edges[vessel_id][side] + step * days
+                added[vessel_id], edges[vessel_id][side] = (min(near, far), max(near, far)), far
+            counts = select(vessel_days.c.vessel_id, func.sum(vessel_days.c.fix_count)).where(_days_in(added))
+            unbroken = connection.execute(
+                counts.group_by(vessel_days.c.vessel_id).having(func.count() == days)
+            )
+            wanted = {
+                vessel_id: left for vessel_id, count in unbroken if (left := wanted[vessel_id] - count) > 0
+            }
+    return {vessel_id: (first, last) for vessel_id, (first, last) in edges.items()}
+
+
 def _to_whole_voyages(connection: Connection, windows: Windows) -> Windows:
-    widened = dict(windows)
-    for vessel_id, start_s, end_s in connection.execute(_overlapping(windows)):
-        widened[vessel_id] = (min(widened[vessel_id][0], start_s), max(widened[vessel_id][1], end_s))
-    return widened
+    spans = select(voyages.c.vessel_id, func.min(voyages.c.start_s), func.max(voyages.c.end_s))
+    whole = dict(windows)
+    for vessel_id, start_s, end_s in connection.execute(
+        spans.where(_voyages_in(windows)).group_by(voyages.c.vessel_id)
+    ):
+        first, last = windows[vessel_id]
+        whole[vessel_id] = (min(first, int(start_s // DAY_S)), max(last, int(end_s // DAY_S)))
+    return whole
 
 
-def _overlapping(windows: Windows) -> Select[str, float, float]:
-    table = _table(windows)
-    overlaps = (voyages.c.end_s >= table.c.first) & (voyages.c.start_s <= table.c.last)
-    return (
-        select(voyages.c.vessel_id, voyages.c.start_s, voyages.c.end_s)
-        .join_from(table, voyages, (voyages.c.vessel_id == table.c.vessel_id) & overlaps)
-        .where(voyages.c.end_reason.is_not(None))
+def _voyages_in(windows: Windows) -> ColumnElement[bool]:
+    each = (
+        voyages.c.vessel_id.in_(ids)
+        & (voyages.c.end_s >= first * DAY_S)
+        & (voyages.c.start_s < (last + 1) * DAY_S)
+        for (first, last), ids in _by_window(windows.items()).items()
+    )
+    return or_(false(), *each) & voyages.c.end_reason.is_not(None)
+
+
+def _days_in(windows: Windows) -> ColumnElement[bool]:
+    grouped = _by_window(windows.items()).items()
+    return or_(
+        false(),
+        *(vessel_days.c.vessel_id.in_(ids) & vessel_days.c.day.between(*days) for days, ids in grouped),
     )
 
 
-def _table(windows: Windows) -> CTE:
-    columns = column("vessel_id", Text), column("first", Double), column("last", Double)
-    return (
-        values(*columns).data([(vessel_id, *window) for vessel_id, window in windows.items()]).cte("windows")
-    )
+def _by_window(pairs: Iterable[tuple[str, tuple[int, int]]]) -> dict[tuple[int, int], list[str]]:
+    """Most vessels of a file have the same window, so conditions stay short."""
+    grouped: dict[tuple[int, int], list[str]] = {}
+    for vessel_id, window in pairs:
+        grouped.setdefault(window, []).append(vessel_id)
+    return grouped

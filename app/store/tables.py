@@ -53,6 +53,7 @@ vessel_days = Table(
     Column("day", Integer, primary_key=True, autoincrement=False),  # since 1970, in UTC
     Column("vessel_name", Text),
     Column("ship_type", Text),
+    Column("fix_count", Integer, nullable=False),  # in voyages or not
     Column("points", LargeBinary, nullable=False),  # the fixes that are in no voyage
 )
 

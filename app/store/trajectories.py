@@ -66,6 +66,16 @@ def existing(connection: Connection, ids: Sequence[str]) -> dict[str, Trajectory
     return {trajectory.id: trajectory for chunk in found for trajectory in chunk.values()}
 
 
+def given_among(connection: Connection, ids: Sequence[str]) -> list[str]:
+    """Those of the ids whose trajectory was stored as given."""
+    given = select(trajectories.c.id).where(trajectories.c.end_reason.is_(None))
+    return [
+        found
+        for chunk in in_chunks(ids)
+        for found in connection.scalars(given.where(trajectories.c.id.in_(chunk)))
+    ]
+
+
 def where(connection: Connection, *conditions: ColumnElement[bool]) -> dict[int, Trajectory]:
     """The trajectories that meet the conditions, by key and in its order."""
     rows = connection.execute(select(trajectories).where(*conditions).order_by(trajectories.c.key))

@@ -37,6 +37,7 @@ def upgrade() -> None:
         sa.Column("day", sa.Integer, primary_key=True, autoincrement=False),
         sa.Column("vessel_name", sa.Text),
         sa.Column("ship_type", sa.Text),
+        sa.Column("fix_count", sa.Integer, nullable=False),
         sa.Column("points", sa.LargeBinary, nullable=False),
     )
     op.create_table(

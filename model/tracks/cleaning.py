@@ -1,9 +1,12 @@
 """Tell a vessel's true fixes from its wild ones.
 
-A receiver now and then reports a position far from the ship, and two ships may share one MMSI. Comparing
-each fix with the one before would drop the good fixes after a bad one, and shred both of two ships. So each
-fix joins a *strand*: a run of fixes that one ship could have made. A few fixes that make a strand of their
-own, amid many others, are wild.
+A receiver now and then reports a position far from the ship. One whose clock is wrong reports an echo that
+trails the ship by minutes. And two ships may share one MMSI. Comparing each fix with the one before would
+drop the good fixes after a bad one, and shred both of two ships. So there are three steps:
+
+1. Sort the fixes into *strands*, one for each ship, forgiving enough to keep an echo with its ship.
+2. In each strand keep the longest chain of fixes that one ship could have made.
+3. Drop the strands that are only scraps, and the spikes that a faster ship could have made.
 """
 
 import numpy as np
@@ -11,11 +14,15 @@ import numpy as np
 from model.arrays import Floats, Ints
 from model.compiled import kernel
 from model.tracks.geodesy import KNOT_M_S, arc_m, chord_m
+from model.tracks.interpreted import quickest
 from model.tracks.rules import HORIZON_S, Fate
 
 NOISE_M = 500.0  # how far a fast ship sails in the half minute by which receivers' clocks disagree
+ECHO_M = 20_000.0  # how far it sails in the half hour by which a faulty clock may be out
 MOST_STRANDS = 16  # followed at once for one id; bounds the work on an id that a whole fleet shares
 SETTLED_FIXES = 3  # a strand this long is preferred to a stray fix that happens to be in reach
+LOOK_BACK = 64  # fixes tried as the link before each, beside the end of the best chain so far
+LINK = 1 << 32  # a chain scores this for a fix, less the millimetres to it: a day's sailing has fewer
 SCRAP_FIXES = 10  # a strand this long is a ship, however many other fixes surround it
 SPIKE_M = 200.0  # several times the error of a poor GPS fix
 SPIKE_SPEEDUP = 3.0  # no ship trebles its speed for one report and is back on its track for the next
@@ -28,7 +35,7 @@ def strands(xyz: Floats, time_s: Floats, vessel: Ints, max_speed_kn: float) -> I
     """For fixes in order of vessel and time: the number of each one's strand, or minus its Fate."""
     starts_anew = (np.diff(vessel) != 0) | (np.diff(time_s) > HORIZON_S)
     bounds = np.r_[0, np.flatnonzero(starts_anew) + 1, len(vessel)]
-    return _strands(xyz, time_s, bounds, max_speed_kn * KNOT_M_S)
+    return quickest(_strands, len(vessel))(xyz, time_s, bounds, max_speed_kn * KNOT_M_S)
 
 
 @kernel
@@ -36,9 +43,10 @@ def _strands(xyz: Floats, time_s: Floats, bounds: Ints, max_speed_m_s: float) ->
     strand = np.empty(len(time_s), np.int64)  # a strand's number is the index of its first fix
     before = np.full(len(time_s), -1)  # the previous fix of the same strand
     for part in range(len(bounds) - 1):
-        start, end = bounds[part], bounds[part + 1]
-        _follow(xyz, time_s, start, end, max_speed_m_s, strand, before)
-        _drop_scraps(strand, start, end)
+        _follow(xyz, time_s, bounds[part], bounds[part + 1], max_speed_m_s, strand, before)
+    before = _keep_longest_chains(xyz, time_s, max_speed_m_s, strand, before)
+    for part in range(len(bounds) - 1):
+        _drop_scraps(strand, bounds[part], bounds[part + 1])
     _drop_spikes(xyz, time_s, strand, before)
     return strand
 
@@ -47,60 +55,67 @@ def _strands(xyz: Floats, time_s: Floats, bounds: Ints, max_speed_m_s: float) ->
 def _follow(
     xyz: Floats, time_s: Floats, start: int, end: int, max_speed_m_s: float, strand: Ints, before: Ints
 ) -> None:
-    tips = np.full(MOST_STRANDS, -1)  # the latest fix of each open strand
+    """Give each fix to the strand in reach that was heard last, a settled one first; or start another."""
+    tips = np.zeros(MOST_STRANDS, np.int64)  # the latest fix of each open strand
+    ranks = np.full(MOST_STRANDS, -1)
     sizes = np.zeros(MOST_STRANDS, np.int64)
-    opened = 0
     for i in range(start, end):
-        best, follows, best_rank = -1, -1, -1
-        for k in range(opened):
-            fix = _fix_to_follow(xyz, time_s, before, tips[k], i, max_speed_m_s)
-            rank = (2 * (sizes[k] >= SETTLED_FIXES) + (fix == tips[k])) * end + tips[k]
-            if fix >= 0 and rank > best_rank:
-                best, follows, best_rank = k, fix, rank
+        best = -1
+        for k in range(MOST_STRANDS):
+            if sizes[k] == 0:
+                break
+            for j in (tips[k], before[tips[k]]):  # the tip itself may be wild
+                is_better = j >= 0 and (best < 0 or ranks[k] > ranks[best])
+                if is_better and _beyond_reach_m(xyz, time_s, j, i, max_speed_m_s) <= ECHO_M:
+                    best = k
         if best < 0:
-            best = opened if opened < MOST_STRANDS else int(np.argmin((sizes >= SETTLED_FIXES) * end + tips))
-            opened = max(opened, best + 1)
-            strand[i], tips[best], sizes[best] = i, i, 1
-        elif time_s[i] == time_s[follows]:
-            strand[i] = DUPLICATE
+            best = int(np.argmin(ranks))
+            strand[i], sizes[best] = i, 0
         else:
-            if follows != tips[best]:
-                strand[tips[best]] = JUMP
-            strand[i], before[i], tips[best] = strand[follows], follows, i
-            sizes[best] += 1
+            strand[i], before[i] = strand[tips[best]], tips[best]
+        sizes[best] += 1
+        tips[best], ranks[best] = i, i + (end if sizes[best] >= SETTLED_FIXES else 0)
 
 
 @kernel
-def _fix_to_follow(xyz: Floats, time_s: Floats, before: Ints, tip: int, i: int, max_speed_m_s: float) -> int:
-    """The strand's tip if fix `i` is in reach of it; the fix before if `i` shows the tip to be wild; or -1."""
-    if _in_reach(xyz, time_s, tip, i, max_speed_m_s):
-        return tip
-    earlier = int(before[tip])
-    if earlier < 0 or not _in_reach(xyz, time_s, earlier, i, max_speed_m_s):
-        return -1
-    # One of the two is wild. The true one lies nearer to where the ship's own motion was taking it.
-    return (
-        earlier
-        if _surprise_m(xyz, time_s, before, earlier, i) < _surprise_m(xyz, time_s, before, earlier, tip)
-        else -1
-    )
+def _keep_longest_chains(
+    xyz: Floats, time_s: Floats, max_speed_m_s: float, strand: Ints, before: Ints
+) -> Ints:
+    """Of chains with as many fixes, the shortest path wins. Returns the link before each fix."""
+    score, link = np.zeros(len(strand), np.int64), np.full(len(strand), -1)
+    leader = np.arange(len(strand))  # the end of the strand's best chain, up to each fix
+    for i in range(len(strand)):
+        j = before[i]
+        for tries in range(LOOK_BACK + 1):
+            if j < 0 or score[leader[j]] + LINK <= score[i]:
+                break
+            j = j if tries < LOOK_BACK else leader[j]
+            if time_s[j] < time_s[i] and _beyond_reach_m(xyz, time_s, j, i, max_speed_m_s) <= NOISE_M:
+                through_j = score[j] + LINK - int(1000 * chord_m(xyz, j, xyz, i))
+                if through_j > score[i]:
+                    score[i], link[i] = through_j, j
+            j = before[j]
+        if before[i] >= 0 and score[leader[before[i]]] >= score[i]:
+            leader[i] = leader[before[i]]
+
+    wanted = np.full(len(strand), -2)  # by strand: the next fix of its chain, going back
+    kept_s = np.full(len(strand), np.nan)  # and the time of the last one met
+    for i in range(len(strand) - 1, -1, -1):
+        own = strand[i]
+        wanted[own] = leader[i] if wanted[own] == -2 else wanted[own]
+        if i == wanted[own]:
+            wanted[own], kept_s[own] = link[i], time_s[i]
+        else:
+            repeats = time_s[i] == kept_s[own] or (wanted[own] >= 0 and time_s[i] == time_s[wanted[own]])
+            strand[i] = DUPLICATE if repeats else JUMP
+    return link
 
 
 @kernel
-def _in_reach(xyz: Floats, time_s: Floats, i: int, j: int, max_speed_m_s: float) -> bool:
+def _beyond_reach_m(xyz: Floats, time_s: Floats, i: int, j: int, max_speed_m_s: float) -> float:
+    """How much farther fix `j` is from fix `i` than a ship could have sailed."""
     elapsed_s = time_s[j] - time_s[i]
-    return bool(elapsed_s <= HORIZON_S and chord_m(xyz, i, xyz, j) <= max_speed_m_s * elapsed_s + NOISE_M)
-
-
-@kernel
-def _surprise_m(xyz: Floats, time_s: Floats, before: Ints, i: int, j: int) -> float:
-    """How far fix `j` is from dead reckoning out of fix `i`."""
-    h = before[i] if before[i] >= 0 else i
-    legs = (time_s[j] - time_s[i]) / (time_s[i] - time_s[h]) if h != i else 0.0
-    squared = 0.0
-    for axis in range(3):
-        squared += (xyz[j, axis] - xyz[i, axis] - legs * (xyz[i, axis] - xyz[h, axis])) ** 2
-    return float(np.sqrt(squared))
+    return float(chord_m(xyz, i, xyz, j) - max_speed_m_s * elapsed_s) if elapsed_s <= HORIZON_S else np.inf
 
 
 @kernel

@@ -6,6 +6,9 @@ from typing import NamedTuple
 HORIZON_S = 86_400.0
 """The longest silence that a voyage can span. Satellites see any ship at sea several times a day."""
 
+CONTEXT_FIXES = 30
+"""Beyond the horizon, cleaning and splitting look no more than this many fixes ahead or back."""
+
 
 class Rules(NamedTuple):
     """The thresholds that a preset may change. The others stand beside the code that applies them."""

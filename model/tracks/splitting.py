@@ -11,6 +11,7 @@ from model.arrays import Floats, Ints, Mask
 from model.compiled import kernel
 from model.tracks.cleaning import speed_m_s
 from model.tracks.geodesy import KNOT_M_S, chord_m
+from model.tracks.interpreted import quickest
 from model.tracks.rules import HORIZON_S, Rules
 
 BERTH_M = 100.0  # GPS jitter and a ship's play on its lines stay within this
@@ -24,9 +25,13 @@ USUAL_INTERVALS = 3.0  # a silence within this many of the intervals beside it i
 SAILING, RESTING, GAP, END = range(4)  # what lies between a fix and the next
 
 
-@kernel
 def legs(xyz: Floats, time_s: Floats, bounds: Ints, rules: Rules) -> Ints:
     """What follows each fix. Each strand's fixes lie between two `bounds`, in time order."""
+    return quickest(_legs, len(xyz))(xyz, time_s, bounds, rules)
+
+
+@kernel
+def _legs(xyz: Floats, time_s: Floats, bounds: Ints, rules: Rules) -> Ints:
     leg = np.full(len(time_s), SAILING)
     for part in range(len(bounds) - 1):
         own = slice(bounds[part], bounds[part + 1])
@@ -112,7 +117,8 @@ def voyages(xyz: Floats, leg: Ints, rules: Rules) -> tuple[Ints, Ints]:
     """The first and the last fix of each run of sailing that is long enough to be a voyage."""
     edges = np.diff((leg == SAILING).astype(np.int8), prepend=0)
     first, last = np.flatnonzero(edges == 1), np.flatnonzero(edges == -1)
-    is_voyage = (last - first + 1 >= rules.min_points) & _reaches(xyz, first, last, rules.min_reach_m)
+    reaches = quickest(_reaches, len(xyz))(xyz, first, last, rules.min_reach_m)
+    is_voyage = reaches & (last - first + 1 >= rules.min_points)
     return first[is_voyage], last[is_voyage]
 
 
@@ -130,4 +136,5 @@ def _reaches(xyz: Floats, first: Ints, last: Ints, reach_m: float) -> Mask:
 def stops_s(time_s: Floats, leg: Ints, first: Ints, last: Ints) -> Floats:
     """How long the ship was seen to stay after each voyage, up to the horizon."""
     leaves = np.sort(np.r_[first, np.flatnonzero(leg >= GAP)])
-    return np.minimum(time_s[leaves[np.searchsorted(leaves, last)]] - time_s[last], HORIZON_S)
+    stay_s: Floats = time_s[leaves[np.searchsorted(leaves, last)]] - time_s[last]
+    return np.minimum(stay_s, HORIZON_S)

@@ -7,10 +7,10 @@ the few others one by one.
 
 import csv
 import io
-import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, compress
 from typing import IO
 
 import numpy as np
@@ -22,8 +22,9 @@ from app.export import spreadsheets
 from app.ingest import layout
 from app.ingest.options import ReadOptions, UnreadableError
 from app.ingest.readers.block import Block
-from app.ingest.sources import Content, whole_lines
+from app.ingest.sources import MAX_LINE_CHARS, Content, whole_lines
 from app.ingest.threads import map_ahead
+from model.arrays import Ints
 from model.tracks.rules import Fate
 
 SEPARATORS = ",;\t|"
@@ -53,28 +54,7 @@ class Header:
         if table is not None:
             return self._block(table, np.arange(numbers.start, numbers.stop), [])
 
-        each = pc.split_pattern(pa.array([text[:-1]]), "\n").values
-        sep = f"\\x{ord(self.separator):02x}"
-        cell = f'(?:"(?:[^"]|"")*"| *[^ "{sep}][^{sep}]*| *)'
-        blank = np.asarray(pc.match_substring_regex(each, f'^[\\s"{sep}]*$'))
-        regular = ~blank & np.asarray(
-            pc.match_substring_regex(each, f"^{cell}(?:{sep}{cell}){{{len(self.names) - 1}}}$")
-        )
-        mended, faults, resume = {}, [], 0
-        for at in np.flatnonzero(~blank & ~regular).tolist():
-            if at >= resume:
-                cells, resume = self._mend(each, at)
-                regular[at:resume] = False
-                if cells:
-                    mended[at] = cells
-                else:
-                    faults.append((numbers[at], Fate.malformed))
-        rewritten = io.StringIO("\n".join([*each.filter(regular).to_pylist(), ""]))
-        rewritten.seek(0, io.SEEK_END)
-        csv.writer(rewritten, delimiter=self.separator).writerows(mended.values())
-        rows = np.r_[np.flatnonzero(regular), list(mended)].astype(np.int64) + numbers.start
-        order = np.argsort(rows)
-        return self._block(self._table(rewritten.getvalue()).take(order), rows[order], faults)
+        return self._line_by_line(text, numbers.start)
 
     def _one_row_a_line(self, text: str, line_count: int) -> pa.Table | None:
         if '"' in text and f'{self.separator} "' in text:
@@ -86,26 +66,44 @@ class Header:
         may_have_blank_rows = all(column.null_count for column in table.columns)
         return table if len(table) == line_count and not may_have_blank_rows else None
 
-    def _mend(self, lines: pa.Array, at: int) -> tuple[list[str], int]:
-        """The cells of an irregular row, or none; and the line after it."""
-        line = lines[at].as_py()
-        following = (cell.as_py() + "\n" for cell in lines[at : at + MAX_CELL_LINES])
-        quoted = csv.reader(following, delimiter=self.separator, skipinitialspace=True, strict=True)
-        literal = line.split(self.separator)
-        # A line that has all its cells already cannot be the start of a row that runs on.
-        is_whole = len(literal) >= len(self.names)
-        try:
-            cells = next(quoted)
-            if (quoted.line_num == 1 or not is_whole or self._ends_a_cell(lines, at + 1)) and self._fitted(
-                cells
-            ):
-                return self._fitted(cells), at + quoted.line_num
-        except csv.Error:
-            pass
-        return self._fitted([cell.strip().strip('"') for cell in literal]), at + 1
+    def _line_by_line(self, text: str, first_line: int) -> Block:
+        each = pc.split_pattern(pa.array([text[:-1]]), "\n").values
+        separator = f"\\x{ord(self.separator):02x}"
+        cell = f'(?:"(?:[^"]|"")*"| *[^ "{separator}][^{separator}]*| *)'
+        row = f"^{cell}(?:{separator}{cell}){{{len(self.names) - 1}}}$"
+        is_filled = np.asarray(pc.match_substring_regex(each, f'[^\\s"{separator}]'))
+        is_regular = is_filled & np.asarray(pc.match_substring_regex(each, row))
 
-    def _ends_a_cell(self, lines: pa.Array, at: int) -> bool:
-        return bool(lines[at].as_py().count(self.separator) < len(self.names) - 1)
+        lines, mended, faults, resume = each.to_pylist(), {}, [], 0
+        for at in np.flatnonzero(is_filled & ~is_regular).tolist():
+            if at >= resume:
+                cells, line_count = self._mend(lines[at : at + MAX_CELL_LINES])
+                resume = at + line_count
+                is_regular[at:resume] = False
+                if cells:
+                    mended[at] = cells
+                else:
+                    faults.append((first_line + at, Fate.malformed))
+
+        rewritten = io.StringIO()
+        rewritten.writelines(f"{line}\n" for line in compress(lines, is_regular.tolist()))
+        csv.writer(rewritten, delimiter=self.separator).writerows(mended.values())
+        rows = np.r_[np.flatnonzero(is_regular), list(mended)].astype(np.int64) + first_line
+        order = np.argsort(rows)
+        return self._block(self._table(rewritten.getvalue()).take(order), rows[order], faults)
+
+    def _mend(self, lines: list[str]) -> tuple[list[str], int]:
+        """The cells, if any, of the irregular row that starts the lines; and how many lines it takes."""
+        if '"' in lines[0]:
+            ended = (f"{line}\n" for line in lines)
+            reader = csv.reader(ended, delimiter=self.separator, skipinitialspace=True, strict=True)
+            with suppress(csv.Error):
+                cells, spanned = self._fitted(next(reader)), lines[: reader.line_num]
+                # Lines that each have all their cells are rows with stray quotes, not one row that runs on.
+                is_whole = [line.count(self.separator) >= len(self.names) - 1 for line in spanned if line]
+                if cells and (len(spanned) == 1 or not all(is_whole)):
+                    return cells, len(spanned)
+        return self._fitted([cell.strip(' "') for cell in lines[0].split(self.separator)]), 1
 
     def _fitted(self, cells: list[str]) -> list[str]:
         """The cells, if there is one for each name and only blanks on either side beyond that."""
@@ -139,7 +137,7 @@ class Header:
             ),
         )
 
-    def _block(self, table: pa.Table, rows: np.ndarray, faults: list[tuple[int, Fate]]) -> Block:
+    def _block(self, table: pa.Table, rows: Ints, faults: list[tuple[int, Fate]]) -> Block:
         columns = (c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns)
         cells = {name: _unguarded(column) for name, column in zip(self.layout.names(), columns, strict=True)}
         return Block(self.layout, cells, rows, faults)
@@ -149,6 +147,10 @@ def _find_header(lines: list[str], options: ReadOptions) -> tuple[int, Header]:
     """The first line that names a position, whatever titles stand above it."""
     widest: list[str] = []
     for at, line in enumerate(lines):
+        if "\0" in line:
+            raise UnreadableError(
+                "it is not text in UTF-8. Save a spreadsheet as CSV, or name the encoding: --encoding utf-16."
+            )
         for separator in sorted(SEPARATORS, key=line.count, reverse=True):
             cells = next(
                 csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True), []
@@ -161,21 +163,18 @@ def _find_header(lines: list[str], options: ReadOptions) -> tuple[int, Header]:
             widest = max(widest, names, key=len)
     if not "".join(widest):
         raise UnreadableError("it is empty.")
-    if re.search("\0", "".join(lines)):
-        raise UnreadableError(
-            "it is not text in UTF-8. Save a spreadsheet as CSV, or name the encoding, as in --encoding utf-16."
-        )
     layout.match(widest, options)  # names the fault in a --column, if that is the cause
     raise layout.no_position(widest)
 
 
 def _with_quotes_closed(block: str, text: IO[str]) -> str:
     """Read on if the block may end inside a cell."""
-    if '"' in block and block.count('"') % 2:
-        for line in islice(iter(lambda: text.readline(csv.field_size_limit()), ""), MAX_CELL_LINES):
-            block += line
-            if '"' in line:
-                break
+    is_open = '"' in block and block.count('"') % 2 == 1
+    more: list[str] = []
+    while is_open and len(more) < MAX_CELL_LINES:
+        more.append(text.readline(MAX_LINE_CHARS))
+        is_open = more[-1].count('"') % 2 == 0
+    block = "".join([block, *filter(None, more)])
     return block if block.endswith("\n") else block + "\n"
 
 

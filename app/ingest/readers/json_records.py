@@ -90,15 +90,13 @@ class RecordFinder:
             _flat(properties, depth) if isinstance(properties, dict) else {}
         )
         coordinates = shape["coordinates"]
+        series = {key: _joined(value) for key, value in record.items() if isinstance(value, list)}
         if not _is_list_of(coordinates, list):
-            yield _at(
-                coordinates, {key: value for key, value in record.items() if not isinstance(value, list)}
-            )
+            yield _at(coordinates, record | {key: next(iter(values), None) for key, values in series.items()})
             return
         if "polygon" in str(shape["type"]).lower():
             yield Fate.not_a_position
             return
-        series = {key: _joined(value) for key, value in record.items() if isinstance(value, list)}
         series |= {"time": shape["datetimes"]} if isinstance(shape.get("datetimes"), list) else {}
         positions = _line(coordinates, {len(values) for values in series.values()})
         series = {key: values for key, values in series.items() if len(values) == len(positions)}

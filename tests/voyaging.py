@@ -1,0 +1,47 @@
+"""A ship's fixes from a log of what it did, and files that hold them."""
+
+import numpy as np
+
+from app.ingest.job import Run
+from app.ingest.options import ReadOptions
+from app.store import trajectories
+from model.tracks.geodesy import DEGREE_M, KNOT_M_S
+from model.tracks.trajectory import make_points
+from tests.builders import START_S
+
+
+def log(*spells, lon=10.0, lat=55.0, start_s=START_S):
+    """Each spell is (minutes, knots northward, seconds between fixes)."""
+    time_s, north_m = [start_s], [0.0]
+    for minutes, knots, step_s in spells:
+        for _ in range(round(minutes * 60 / step_s)):
+            time_s.append(time_s[-1] + step_s)
+            north_m.append(north_m[-1] + knots * KNOT_M_S * step_s)
+    return make_points(np.full(len(time_s), lon), lat + np.array(north_m) / DEGREE_M, time_s)
+
+
+def write_csv(path, **vessels):
+    rows = [
+        f"{vessel},{time_s!r},{lon!r},{lat!r}"
+        for vessel, points in vessels.items()
+        for lon, lat, time_s in points[["lon", "lat", "time_s"]].tolist()
+    ]
+    path.write_text("\n".join(["vessel_id,time,lon,lat", *rows]))
+    return path
+
+
+def read(path, content=None, *, as_is=True, **options):
+    """The trajectories, by id, and the summary that a file gives."""
+    if content is not None:
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    run = Run(50_000, as_is=as_is, options=ReadOptions(**options))
+    found = {trajectory.id: trajectory for trajectory in run.rehearse([path])}
+    assert run.summary.rows_read == run.summary.rows_kept + sum(run.summary.dropped.values())
+    return dict(sorted(found.items())), run.summary
+
+
+def contents(store, fields=("vessel_id", "vessel_name", "ship_type", "end_reason", "stop_s")):
+    """Everything stored about each trajectory, in a form that can be compared."""
+    with store.reading() as connection:
+        found = trajectories.where(connection).values()
+    return {t.id: (*(getattr(t, field) for field in fields), t.points.tobytes()) for t in found}
