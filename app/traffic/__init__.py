@@ -1,0 +1,1 @@
+"""The routes and anomaly scores of the stored voyages."""
