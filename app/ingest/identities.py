@@ -16,7 +16,7 @@ STATION_MESSAGE = re.compile(r"4|9|21|base.*|aton|aid.*|.*(air(borne|craft)|tran
 OTHER_MESSAGE = re.compile(r"[5-9]|[12]\d")
 STATION_MMSI = re.compile(r"(00[2-7]\d|111[2-7]|99[2-7]\d|97[024]\d)\d{5}")
 
-WHOLE_NUMBER = re.compile(r"(\d+|\d{1,3}(?:[,. ]\d{3}){2})(?:[.,]0+)?")
+WHOLE_NUMBER = re.compile(r"(\d+|\d{1,3}(?:[,. ]\d{3}){2})(?:[.,]00?)?")
 ROUNDED_NUMBER = re.compile(r"\d[.,]\d{1,7}E\+0?8", re.IGNORECASE)
 
 
@@ -70,6 +70,6 @@ def _vessel_id(text: str) -> str:
     """Undo what spreadsheets and data frames do to an MMSI."""
     if ROUNDED_NUMBER.fullmatch(text):
         raise UnreadableError(f"a spreadsheet has rounded its vessel ids, as in {text}. Export them as text.")
-    number = WHOLE_NUMBER.fullmatch(text)
-    digits = re.sub(r"\D", "", number[1]) if number else ""
-    return digits if len(digits) >= 7 else "" if text.lower() in ("nan", "null", "n/a") else text
+    if number := WHOLE_NUMBER.fullmatch(text):
+        return re.sub(r"\D", "", number[1])
+    return "" if text.lower() in ("nan", "null", "n/a") else text

@@ -19,7 +19,7 @@ def floats(cells: pa.Array) -> Floats:
         _doubles(cells[:100])  # a cast is slow to fail, so try a few first
         return _doubles(cells)
     except pa.ArrowInvalid:
-        text = pc.utf8_trim_whitespace(cells)
+        text = pc.utf8_trim_whitespace(pc.utf8_normalize(cells, "NFKC"))
         text = pc.replace_substring(pc.replace_substring(text, ",", "."), "\N{MINUS SIGN}", "-")
         return _doubles(pc.if_else(pc.match_substring_regex(text, NUMBER), text, None))
 

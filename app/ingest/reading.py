@@ -34,7 +34,7 @@ EXPECTED = {
     "lon": "a longitude in decimal degrees",
     "lat": "a latitude in decimal degrees",
     "geometry": "a point in degrees of longitude and latitude",
-    "time": "a time such as 2020-12-01T11:31:39Z, or seconds since 1970",
+    "time": "a date and time such as 2020-12-01 11:31:39, or seconds since 1970",
     "sog_kn": "a number of knots",
     "cog_deg": "a number of degrees",
 }
@@ -110,6 +110,7 @@ class Reading:
             shown["vessel_id"] = shown[self._vessel_role]
         elif "trajectory_id" not in columns:
             self.understanding.one_vessel = self.source.stem
+            shown.pop("vessel_name", None)  # it names the rows
         shown.pop("id", None)
         self.understanding.provider, self.understanding.columns = self._provider.name, shown
 
@@ -169,7 +170,10 @@ class Reading:
     def _identities(self, block: Block) -> tuple[Ints, list[tuple[Identity, Fate]]]:
         """Rows are many and vessels few, so each distinct combination of cells is looked at once."""
         roles = {role: role for role in ("trajectory_id", "vessel_name", "ship_type", "message_type")}
-        roles |= {"vessel_id": self._vessel_role} if self._vessel_role else {}
+        if self._vessel_role:
+            roles["vessel_id"] = self._vessel_role
+        elif self.understanding.one_vessel:
+            del roles["vessel_name"]
         found = {role: block.column(source) for role, source in roles.items()}
         columns = {role: pc.dictionary_encode(cells) for role, cells in found.items() if cells is not None}
         combination = np.zeros(len(block.rows), np.int64)

@@ -85,7 +85,7 @@ class Spool:
     def partitions(self) -> Iterator[Partition]:
         self._write_run()
         self._file.flush()
-        identities, runs = list(self._numbers), np.array(self._runs).reshape(-1, BUCKETS + 1)
+        identities, runs = list(self._numbers), np.array(self._runs, np.int64).reshape(-1, BUCKETS + 1)
         load = np.maximum(
             np.diff(runs).sum(axis=0) / PARTITION_FIXES,
             np.bincount(self._buckets, minlength=BUCKETS) / PARTITION_IDENTITIES,

@@ -26,10 +26,11 @@ def reader_for(source: Source, options: ReadOptions) -> tuple[str, Reader]:
         from app.ingest.readers import gpx
 
         return "GPX", partial(gpx.read, stem=source.stem)
-    if re.match(r'\{\s*["}]|\[\s*[\[\]{]', head) or re.search(r"jsonl?(\.gz|\.zst)?$", str(source).lower()):
+    suffix = re.search(r"(nd)?json(l)?(?=(\.gz|\.zst)?$)", str(source).lower())
+    if suffix or re.match(r'\{\s*["}]|\[\s*[\[\]{]', head):
         from app.ingest.readers import json_records
 
-        if _has_a_value_a_line(head):
+        if _opens_with_a_record(head) or (suffix and suffix[0] != "json" and not head.startswith("[")):
             return "JSON Lines", partial(json_records.read_lines, stem=source.stem)
         return "JSON", partial(json_records.read_document, stem=source.stem)
     if re.search(r"!\w\wVD[MO],\d,\d,", head):
@@ -41,11 +42,10 @@ def reader_for(source: Source, options: ReadOptions) -> tuple[str, Reader]:
     return "CSV", delimited.read
 
 
-def _has_a_value_a_line(head: str) -> bool:
-    """The first line may be cut short, as when a log is rotated, so the second counts too."""
-    for line in [] if head.startswith(("[\n", "{\n")) else head.split("\n")[:-1][:2]:
-        try:
-            return isinstance(json.loads(line), dict) and "\n" in head.rstrip()
-        except (ValueError, RecursionError):
-            continue
-    return False
+def _opens_with_a_record(head: str) -> bool:
+    """Whether the first of several lines is a whole object."""
+    line, _, rest = head.partition("\n")
+    try:
+        return bool(rest.strip()) and isinstance(json.loads(line), dict)
+    except (ValueError, RecursionError):
+        return False

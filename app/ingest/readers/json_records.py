@@ -119,10 +119,11 @@ def _line(coordinates: list[Any], series_lengths: set[int]) -> list[Any]:
     positions = _joined(coordinates) if _is_list_of(coordinates[0], list) else coordinates
     if positions is coordinates or len(positions) in series_lengths:
         return positions
-    parts = [list(part) for part in coordinates if _is_list_of(part, list)]
+    parts = [list(part) for part in coordinates if isinstance(part, list)]
     for before, after in pairwise(parts):
-        if before and before[-1][:1] in ([180], [-180]) and after[0] == [-before[-1][0], *before[-1][1:]]:
-            del before[-1], after[0]
+        match before[-1:], after[:1]:
+            case [[180 | -180 as edge, lat]], [other_side] if other_side == [-edge, lat]:
+                del before[-1], after[0]
     return _joined(parts)
 
 

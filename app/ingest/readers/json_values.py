@@ -63,6 +63,8 @@ class JsonStream:
             value, self._at = self._decode(self._window, self._at)
         except json.JSONDecodeError as error:
             raise self._fault(error.msg, error.pos) from None
+        except ValueError:
+            raise self._fault("A number of thousands of digits", self._at) from None
         return value
 
     def _take(self, mark: str) -> None:

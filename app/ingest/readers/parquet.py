@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet
 
 from app.ingest import layout
@@ -45,6 +46,8 @@ def _ordinary(name: str, cells: pa.Array, *, is_label: bool) -> pa.Array:
         cells = cells.storage
     if pa.types.is_dictionary(cells.type) and not is_label:
         cells = cells.dictionary_decode()
+    if is_label and pa.types.is_float32(cells.type) and (pc.max(cells).as_py() or 0) > 1 << 24:
+        raise UnreadableError(f"32-bit floats have rounded the ids in column {name!r}. Export them as text.")
     if pa.types.is_nested(cells.type):
         raise UnreadableError(f"column {name!r} holds lists. Ingest needs a row for each position.")
     if cells.type in (pa.large_string(), pa.string_view()):

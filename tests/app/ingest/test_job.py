@@ -8,10 +8,10 @@ from app.ingest import spool
 from app.ingest.job import ingest
 from app.ingest.queries import read_trajectories
 from app.settings import Settings
-from app.store import trajectories
+from app.store import models, trajectories
 from app.store.packing import unpack
 from app.store.store import Store
-from app.store.tables import vessel_days
+from app.store.tables import embeddings, vessel_days
 from model.errors import UserError
 from tests.builders import line
 from tests.voyaging import contents, log, read, write_csv
@@ -157,6 +157,20 @@ def test_a_refusal_stores_nothing_from_any_file(tmp_path, two_days):
             ingest(store, [*two_days, long], as_is=True)
         assert contents(store) == {}
         assert ingest(store, [long]).dropped == {"thinned": 1}
+
+
+def test_with_a_trained_encoder_new_voyages_are_embedded_on_return(trained, two_days, tmp_path):
+    with Store(trained) as source, source.reading() as connection:
+        encoder = models.load(connection, models.live_id(connection, "encoder"))
+    with Store(Settings(home=tmp_path / "home")) as store:
+        with store.writing() as write:
+            models.go_live(write, "encoder", models.save(write, "encoder", *encoder))
+        for day in two_days:
+            ingest(store, [day])
+            with store.reading() as connection:
+                assert connection.scalars(select(embeddings.c.key)).all() == list(
+                    trajectories.where(connection)
+                )
 
 
 def test_rejects_lists_every_dropped_row_by_its_line(store, tmp_path):

@@ -51,8 +51,18 @@ def test_every_layout_gives_the_same_track(file, layout, indent):
 
 def test_a_bad_line_costs_only_itself(file):
     lines = ['lat": 5}', *map(json.dumps, RECORDS), "", "7", '{"mmsi": 7, "lon": NaN, "lat": 1}', '{"mm']
-    found, summary = read(file, "\r\n".join(lines))
+    found, summary = read(file.with_suffix(".jsonl"), "\r\n".join(lines))
     assert (len(found["7"].points), summary.dropped) == (2, {"malformed": 3, "bad_position": 1})
+
+
+def test_a_collection_of_one_feature_on_a_line_of_its_own_is_one_document(file):
+    assert read(file, f'{{"features": [\n{json.dumps(LAYOUTS["line"])}\n]}}\n')[1].dropped == {}
+
+
+@pytest.mark.parametrize("text", ["", "[]", '{"type": "FeatureCollection", "features": []}'])
+def test_a_file_may_hold_nothing(file, text):
+    found, summary = read(file, text)
+    assert (found, summary.rows_read) == ({}, 0)
 
 
 def test_lines_without_times_stay_apart_and_in_their_own_order(file):

@@ -46,6 +46,7 @@ def test_every_type_of_column_gives_the_same_fix(tmp_path, variant):
     [
         ({"geometry": [struct.pack("<BIIdddd", 1, 2, 2, 1, 1, 2, 2)]}, "where a point in degrees"),
         ({"lon": [[1.0, 2.0]], "lat": [[1.0, 2.0]]}, "holds lists"),
+        (PLAIN | {"mmsi": np.float32([219000001])}, "rounded the ids"),
         ({"lon": np.ones(3_000_000), "lat": np.ones(3_000_000)}, "expands more than"),
     ],
 )
