@@ -15,6 +15,7 @@ class Settings(BaseSettings):
     )
     database_url: SecretStr | None = Field(default=None, description="Postgres URL, in place of SQLite.")
     api_key: SecretStr | None = Field(default=None, description="Key that every API request must carry.")
+    cluster: str | None = Field(default=None, description="Dask scheduler for ingest and embedding.")
     max_points: PositiveInt = Field(default=50_000, description="Most points in one trajectory.")
     max_k: PositiveInt = Field(default=1_000, description="Most matches for one query.")
     max_body_bytes: PositiveInt = Field(default=32 << 20, description="Largest request body.")

@@ -16,6 +16,22 @@ def line(*corners, points=50, step_s=60, start_s=START_S, **fields):
     return Trajectory(make_points(lon, lat, start_s + step_s * np.arange(points)), **fields)
 
 
+def traffic(count, seed=0, *, origin=(-5.5, 48.5), points=60):
+    """Voyages up and down one bent lane, each a little to the side of the others, ten minutes apart."""
+    rng, lane = np.random.default_rng(seed), np.array([(0, 0), (0.1, 0.1), (0.15, 0.2), (0.3, 0.25)]) + origin
+    return [
+        line(
+            *(lane + rng.normal(0, 0.004, lane.shape))[:: -1 if i % 3 == 2 else 1],
+            points=int(rng.integers(points // 2, 2 * points)),
+            start_s=START_S + 600 * i,
+            id=f"t{i}",
+            vessel_id=f"v{i % 20}",
+            ship_type="tanker" if i % 4 == 0 else "cargo",
+        )
+        for i in range(count)
+    ]
+
+
 def as_json(trajectory, *, times=True):
     """The request form of a trajectory."""
     points = [{"lon": lon, "lat": lat} for lon, lat in trajectory.points[["lon", "lat"]].tolist()]

@@ -7,8 +7,11 @@ import pytest
 from hypothesis import settings as hypothesis_settings
 
 from app.settings import Settings
+from app.store import trajectories
 from app.store.store import Store
 from tests import postgres as throwaway
+from tests.builders import traffic
+from tests.running import clais, serving
 
 hypothesis_settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 hypothesis_settings.load_profile("quick")
@@ -38,12 +41,33 @@ def postgres():
         yield server
 
 
+def _new_settings(request, folder):
+    on_postgres = request.param == "postgres"
+    url = request.getfixturevalue("postgres").create(f"t{uuid.uuid4().hex}") if on_postgres else None
+    return Settings(home=folder / "home", database_url=url)
+
+
 @pytest.fixture(params=["sqlite", "postgres"])
 def settings(request, tmp_path):
     """The settings of a new, empty store."""
-    on_postgres = request.param == "postgres"
-    url = request.getfixturevalue("postgres").create(f"t{uuid.uuid4().hex}") if on_postgres else None
-    return Settings(home=tmp_path / "home", database_url=url)
+    return _new_settings(request, tmp_path)
+
+
+@pytest.fixture(scope="session", params=["sqlite", "postgres"])
+def trained(request, tmp_path_factory):
+    """The settings of a store that holds `traffic(150)` and every kind of model. Leave it as you found it."""
+    settings = _new_settings(request, tmp_path_factory.mktemp("trained"))
+    with Store(settings) as store, store.writing() as write:
+        trajectories.put(write, traffic(150))
+    clais(settings, "train", "--effort", "0.05")
+    return settings
+
+
+@pytest.fixture(scope="session")
+def api(trained):
+    """A client of a server on the trained store."""
+    with serving(trained) as client:
+        yield client
 
 
 @pytest.fixture

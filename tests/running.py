@@ -32,20 +32,23 @@ def clais(settings, *arguments, check=True):
 
 @contextmanager
 def serving(settings, *command):
-    """A client of a real server, once that is ready. The command is `clais serve` unless given."""
+    """A client of a real server, once that is ready. The command is `clais serve` unless given.
+
+    The client also has the server's `process`, and `output()` for all that it has printed.
+    """
     port = free_port()
     command = [*(command or (CLAIS, "serve")), "--port", str(port)]
     with (
-        tempfile.TemporaryFile("w+") as log,
+        tempfile.NamedTemporaryFile("a") as log,
         subprocess.Popen(command, env=environment(settings), stdout=log, stderr=log) as server,
         httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=120, trust_env=False) as client,
     ):
+        client.process, client.output = server, Path(log.name).read_text
         try:
             deadline = time.monotonic() + 600
             while not _is_ready(client):
                 if server.poll() is not None or time.monotonic() > deadline:
-                    log.seek(0)
-                    raise AssertionError(f"the server did not become ready:\n{log.read()}")
+                    raise AssertionError(f"the server did not become ready:\n{client.output()}")
                 time.sleep(0.1)
             yield client
         finally:

@@ -42,8 +42,9 @@ def create_app() -> FastAPI:
     app.include_router(health.router)
     app.include_router(page.router)
     problems.handle(app)
-    for middleware in (Admission, Guard, Observation):  # the last is outermost
-        app.add_middleware(middleware)
+    app.add_middleware(Admission)
+    app.add_middleware(Guard)
+    app.add_middleware(Observation)  # the last is outermost
     app.openapi = cache(partial(_document, app.openapi))  # type: ignore[method-assign]
     return app
 

@@ -37,7 +37,7 @@ def matches_of(store: Store, hits: Sequence[Hit], *, geometry: bool) -> list[Mat
     spans = {hit.key: hit.span for hit in hits if hit.span}
     if not geometry and not spans:
         return list(matches.values())
-    still_stored = set()
+    still_stored: set[int] = set()
     with store.reading() as connection:
         for batch in trajectories.batches(connection, tables.trajectories.c.key.in_(matches)):
             still_stored |= batch.keys()

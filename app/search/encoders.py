@@ -1,9 +1,11 @@
 """Encoders from the store, and the job that embeds it. Torch is imported only if there is a model."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
 
+from app.executor import results
 from app.store import embeddings, models, trajectories
 from app.store.store import Store
 from model.progress import Progress
@@ -22,9 +24,12 @@ def embed_lacking(store: Store, model_id: str, encoder: "Encoder", progress: Pro
     """Give every trajectory a vector from this model, a batch to a write so that other writers get turns."""
     with store.reading() as connection:
         done, total = 0, trajectories.count(connection, embeddings.lacking(model_id))
-        for batch in trajectories.batches(connection, embeddings.lacking(model_id)):
-            vectors = encoder.embed([trajectory.points for trajectory in batch.values()])
+        batches = trajectories.batches(connection, embeddings.lacking(model_id))
+        tasks = (
+            (list(batch), partial(encoder.embed, [t.points for t in batch.values()])) for batch in batches
+        )
+        for keys, vectors in results(tasks, store.settings.cluster):
             with store.writing() as write:
-                embeddings.put(write, model_id, batch, vectors)
-            done += len(batch)
+                embeddings.put(write, model_id, keys, vectors)
+            done += len(keys)
             progress("Embedding", done, total)

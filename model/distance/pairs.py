@@ -1,6 +1,7 @@
 """Which points a measure pairs with each other: the picture behind a distance."""
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from model.arrays import Floats, Ints
 from model.compiled import kernel
@@ -23,11 +24,8 @@ def matched_pairs(measure: ExactMeasure, a: Floats, b: Floats) -> Ints:
     return np.unique(np.vstack([_with_nearest(a, b), _with_nearest(b, a)[:, ::-1]]), axis=0)
 
 
-@kernel
 def _with_nearest(a: Floats, b: Floats) -> Ints:
-    return np.array(
-        [(i, np.argmin(np.array([chord_m(a, i, b, j) for j in range(len(b))]))) for i in range(len(a))]
-    )
+    return np.column_stack([np.arange(len(a)), KDTree(b).query(a)[1]])
 
 
 @kernel
@@ -38,7 +36,8 @@ def _warping_path(a: Floats, b: Floats, add: bool) -> Ints:
     for i in range(len(a)):
         row = np.full(len(b) + 1, np.inf)
         for j in range(len(b)):
-            before_m, came_from[i, j] = min((above[j], 0), (above[j + 1], 1), (row[j], 2))
+            before_m = min(above[j], above[j + 1], row[j])
+            came_from[i, j] = 0 if before_m == above[j] else 1 if before_m == above[j + 1] else 2
             step_m = arc_m(chord_m(a, i, b, j))
             row[j + 1] = before_m + step_m if add else max(before_m, step_m)
         above = row

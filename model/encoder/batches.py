@@ -29,7 +29,7 @@ def view_pairs(
     while True:
         _, groups = outlines.query(outlines.data[rng.integers(len(tracks), size=size // rivals)], rivals)
         batch: dict[int, Points] = {}  # a track twice in a batch would be its own negative
-        for group in groups:
+        for group in np.asarray(groups):
             offset_deg = np.array([rng.uniform(-180, 180) * (rng.random() < ELSEWHERE_SHARE), 0])
             batch |= {i: moved(tracks[i], offset_deg) for i in group}
             batch[-1 - group[0]] = batch[group[0]][::-1]  # the same water the other way is another route

@@ -1,7 +1,7 @@
 """A trained encoder: tracks in, vectors out."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -32,6 +32,10 @@ class Encoder:
             vectors[start : start + BATCH] = self.network(batch).cpu().numpy()
         return vectors
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It travels to a cluster's workers in the form in which it is stored."""
+        return self.load, self.dump()
+
     def dump(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """Settings that JSON can hold, and named arrays."""
         tensors = {name: tensor.cpu().numpy() for name, tensor in self.network.state_dict().items()}
@@ -40,7 +44,7 @@ class Encoder:
 
     @classmethod
     def load(cls, settings: dict[str, Any], tensors: dict[str, NDArray[Any]]) -> Self:
-        config = EncoderConfig(**settings | {"place_scales": tuple(settings["place_scales"])})
+        config = replace(EncoderConfig(**settings), place_scales=tuple(settings["place_scales"]))
         network = Network(config, torch.empty(tensors["cell_vectors"].shape))
         network.load_state_dict({name: torch.tensor(tensors[name]) for name in network.state_dict()})
         region = Region(settings["cell_deg"], tensors["region"])

@@ -63,7 +63,10 @@ class GraphBuilder:
         """The keys of the cells in order, without repeats in a row, and thinned evenly if too many."""
         keys = self.region.key(track["lon"], track["lat"])
         keys = keys[np.diff(self.region.cell(keys), prepend=-1) != 0]
-        return keys[np.linspace(0, len(keys) - 1, min(len(keys), self.config.max_nodes)).round().astype(int)]
+        chosen: Ints = (
+            np.linspace(0, len(keys) - 1, min(len(keys), self.config.max_nodes)).round().astype(int)
+        )
+        return keys[chosen]
 
 
 @kernel

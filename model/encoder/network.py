@@ -7,7 +7,6 @@ finer grain than the hidden layers could, and anywhere on Earth.
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from torch_geometric.nn import DenseGATConv, DenseGCNConv
 
 from model.encoder.config import EncoderConfig
@@ -38,11 +37,8 @@ class Network(nn.Module):
         x = self.enter(torch.cat([self.cell_vectors[cells], shapes], dim=-1))  # (tracks, nodes, hidden)
         if self.graph:
             x = self.graph(x, adjacency.float(), real)
-        if real.all():
-            x, _ = self.sequence(x)
-        else:
-            packed = pack_padded_sequence(x, counts.cpu(), batch_first=True, enforce_sorted=False)
-            x, _ = pad_packed_sequence(self.sequence(packed)[0], batch_first=True)
+        # Padding depends on the track alone, so it may pass through as zeros; packing it away is far slower.
+        x = self.sequence(x * real[..., None])[0] * real[..., None]
         vectors: Tensor = self.leave(x.sum(dim=1) / counts[:, None])
         if not self.weigh:
             return vectors

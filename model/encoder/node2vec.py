@@ -25,7 +25,7 @@ def pretrain(
         return torch.zeros(1, channels)
     vectors = torch.nn.Embedding(cells + 1, channels, sparse=True)
     torch.nn.init.normal_(vectors.weight, std=channels**-0.5)
-    optimiser = torch.optim.SparseAdam(vectors.parameters(), lr=0.03)
+    optimiser: torch.optim.Optimizer = torch.optim.SparseAdam(vectors.parameters(), lr=0.03)
     apart = (torch.arange(WALK_LENGTH)[:, None] - torch.arange(WALK_LENGTH)).abs()
     in_window = (apart > 0) & (apart <= WINDOW)
     for epoch in range(epochs):
@@ -39,7 +39,7 @@ def pretrain(
             torch.autograd.backward(loss)
             optimiser.step()
     progress("Learning the region", epochs, epochs)
-    learnt = torch.nn.functional.normalize(vectors.weight.detach()) * channels**0.5
+    learnt: torch.Tensor = torch.nn.functional.normalize(vectors.weight.detach()) * channels**0.5
     learnt[INVALID] = 0
     return learnt
 

@@ -19,6 +19,7 @@ JITTER_M = 50.0  # a swing at anchor or a poor fix: steps this short have no hea
 SMOOTH_COSINE = math.cos(math.radians(25))
 VOUCHED_SHARE = 0.2  # a stretch goes if the jumps to it and back stray by this share of its length
 VOUCHED_M = 10.0  # and a point at rest is worth about the error of one fix
+END_FACTOR = 4  # points at an end cost more to leave out, for no bypass covers the way that they did
 NEAR_POINTS, NEAR_JUMPS = 48, 12  # how far back a bypass may start, which keeps the work linear
 
 
@@ -70,7 +71,7 @@ def _cheapest_choice(xyz: Floats, rough: Mask, motion: Floats) -> Mask:
     vouched = np.zeros(n + 1)  # by the points before each index
     vouched[1:] = np.cumsum(VOUCHED_SHARE * motion[:, 3] + VOUCHED_M)
     jumps = np.flatnonzero(rough)
-    cost, before = vouched[:n].copy(), np.full(n, -1)  # of the best choice that ends at each point
+    cost, before = END_FACTOR * vouched[:n], np.full(n, -1)  # of the best choice that ends at each point
     passed = 0
     for j in range(1, n):
         if rough[j - 1]:
@@ -86,7 +87,7 @@ def _cheapest_choice(xyz: Floats, rough: Mask, motion: Floats) -> Mask:
                 if total < cost[j]:
                     cost[j], before[j] = total, i
     kept = np.zeros(n, np.bool_)
-    last = np.argmin(cost - vouched[1:])
+    last = np.argmin(cost - END_FACTOR * vouched[1:])
     while last >= 0:
         kept[last] = True
         last = before[last]

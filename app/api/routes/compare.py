@@ -70,7 +70,8 @@ def compare(request: CompareRequest, service: ServiceDep) -> Comparison:
         tracks = [resampled(points, request.resample) for points in tracks]
     a, b = map(to_xyz, tracks)
     pairs = _pairs(request.pairs, tracks, a, b) if request.pairs else None
-    distances, deadline = {}, service.deadline()
+    distances: dict[str, float] = {}
+    deadline = service.deadline()
     for measure in dict.fromkeys(request.measures):
         deadline.check()
         if measure == "embedding":

@@ -1,0 +1,90 @@
+"""Search on a million voyages beside search on the file's own.
+
+    python -m benchmarks.scale FILE [VOYAGES]
+
+The added voyages are the real ones, perturbed: each copy is moved by about 500 m and loses up to 40% of its
+fixes. The queries are real voyages of which no copy is stored. It needs some 25 GB in the temporary folder.
+"""
+
+import sys
+import time
+from dataclasses import replace
+from itertools import cycle, islice
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from app.search import index
+from app.search.encoders import embed_lacking
+from app.search.live import LiveSnapshot
+from app.search.pipeline import Question, search
+from app.search.snapshot import Snapshot
+from app.store import trajectories
+from app.store.store import Store
+from benchmarks.harness import MEASURES, ask, print_row, recall, trained_store
+from model.deadline import Deadline
+from model.encoder.augmentation import moved
+from model.progress import quiet
+from model.tracks.trajectory import Trajectory
+from tests.running import serving
+
+SHIFT_DEG = 0.004
+
+
+def add_copies(store: Store, snapshot: Snapshot, real: list[Trajectory], numbers: range) -> float:
+    """Store and embed them, and return the seconds that the embedding took."""
+    rng, originals = np.random.default_rng(numbers.start), zip(numbers, cycle(real))
+    while batch := list(islice(originals, 5_000)):
+        copies = []
+        for number, voyage in batch:
+            kept = rng.random(len(voyage.points)) < rng.uniform(0.6, 1)
+            kept[0] = True
+            points = moved(voyage.points[kept], rng.normal(0, SHIFT_DEG, 2))
+            copies.append(replace(voyage, id=f"copy-{number}", points=points, end_reason=None))
+        with store.writing() as write:
+            trajectories.put(write, copies)
+    start = time.perf_counter()
+    embed_lacking(store, snapshot.encoder_id, snapshot.encoder, quiet)
+    return time.perf_counter() - start
+
+
+def measure(store: Store, queries: list[Trajectory]) -> tuple[dict[str, float], list[list[str]]]:
+    """Median seconds by measure, and what `route` found."""
+    start = time.perf_counter()
+    with serving(store.settings) as api:
+        ready_s = time.perf_counter() - start
+        answers = {name: ask(api, queries, name) for name in MEASURES}
+        resident_gb = psutil.Process(api.process.pid).memory_info().rss / 1e9
+    print(f"Ready in {ready_s:.1f} s; {resident_gb:.1f} GB resident after the queries, mapped files included")
+    return {name: seconds[0] for name, (seconds, _) in answers.items()}, answers["route"][1]
+
+
+def report(store: Store, queries: list[Trajectory], total: int = 1_000_000) -> None:
+    small, _ = measure(store, queries)
+    live = LiveSnapshot(store)
+    snapshot = live.current()
+    with store.reading() as connection:
+        real = list(trajectories.where(connection).values())
+    added = total - len(real)
+    tenth_s = add_copies(store, snapshot, real, range(added // 10))
+    rest_s = add_copies(store, snapshot, real, range(added // 10, added))
+    print(f"Embedding ten times the voyages costs {(tenth_s + rest_s) / tenth_s:.1f} times as much")
+    start = time.perf_counter()
+    snapshot = live.current()
+    print(f"The snapshot of {len(snapshot.rows):,} voyages took {time.perf_counter() - start:.0f} s")
+
+    large, found = measure(store, queries)
+    print(f"| measure | p50 on {len(real):,}, ms | on {total:,}, ms | ratio |\n|---|---|---|---|")
+    for name in MEASURES:
+        print_row(name, *np.round([small[name] * 1e3, large[name] * 1e3, large[name] / small[name]], 1))
+    snapshot.sketches = index.VectorIndex(snapshot.sketches.vectors, None)
+    snapshot.embeddings = index.VectorIndex(snapshot.embeddings.vectors, None)
+    flat = search(snapshot, queries, Question(), snapshot.alive, Deadline())
+    true = [[hit.entry.id for hit in hits] for hits in flat]
+    print(f"route recall@10 against flat indexes: {recall(found, true):.3f}")
+
+
+if __name__ == "__main__":
+    with trained_store(Path(sys.argv[1])) as prepared:
+        report(*prepared, *map(int, sys.argv[2:]))

@@ -1,0 +1,64 @@
+"""Top-10 search through HTTP against the fastest library's scan; route's recall; embedding speed.
+
+    python -m benchmarks.search FILE
+
+The peer is timed on every 50th voyage and scaled up. `route` has no peer, so it stands beside the DTW scan.
+"""
+
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+from sqlalchemy import delete
+
+from app.search.encoders import embed_lacking
+from app.search.live import LiveSnapshot
+from app.search.snapshot import Snapshot
+from app.store import tables, trajectories
+from app.store.store import Store
+from benchmarks.harness import MEASURES, ask, print_row, recall, trained_store
+from benchmarks.peers import scan_s
+from model.distance.corpus import Corpus
+from model.distance.route import nearest_routes
+from model.progress import quiet
+from model.tracks.geodesy import to_xyz
+from model.tracks.trajectory import Trajectory
+from tests.running import serving
+
+STRIDE = 50
+
+
+def by_full_scan(snapshot: Snapshot, query: Trajectory) -> list[str]:
+    rows, _ = nearest_routes(
+        Corpus.of([to_xyz(query.points)]).routes, snapshot.corpus.routes, snapshot.rows, 10
+    )
+    return [snapshot.catalogue.entry(row).id for row in rows]
+
+
+def report(store: Store, queries: list[Trajectory]) -> None:
+    with serving(store.settings) as api:
+        ours = {measure: ask(api, queries, measure) for measure in MEASURES}
+    with store.reading() as connection:
+        sample = [
+            t.points for t in trajectories.where(connection, tables.trajectories.c.key % STRIDE == 0).values()
+        ]
+    scans = {m: [scan_s(m, query.points, sample) * STRIDE for query in queries] for m in MEASURES[1:]}
+    print("| measure | p50, ms | p95, ms | times faster at p50 | at p95 |\n|---|---|---|---|---|")
+    for measure, (seconds, _) in ours.items():
+        ratio = np.percentile(scans.get(measure, scans["dtw"]), [50, 95]) / seconds
+        print_row(measure, *np.round(seconds * 1e3, 1), *ratio.astype(int))
+
+    snapshot = LiveSnapshot(store).current()
+    found = recall(ours["route"][1], [by_full_scan(snapshot, query) for query in queries])
+    print(f"\n{len(snapshot.rows):,} voyages. route recall@10 against its full scan: {found:.3f}")
+    with store.writing() as write:
+        write.connection.execute(delete(tables.embeddings))
+    start = time.perf_counter()
+    embed_lacking(store, snapshot.encoder_id, snapshot.encoder, quiet)
+    print(f"Embedding the store: {len(snapshot.rows) / (time.perf_counter() - start):,.0f} voyages a second")
+
+
+if __name__ == "__main__":
+    with trained_store(Path(sys.argv[1])) as prepared:
+        report(*prepared)

@@ -1,0 +1,80 @@
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from model.encoder import augmentation, node2vec
+from model.encoder.augmentation import AUGMENTATIONS, Damage
+from model.encoder.config import PAPER
+from model.encoder.graphs import GraphBuilder
+from model.encoder.region import INVALID, Region, choose_cell_deg
+from model.encoder.training import contrastive_loss
+from model.progress import quiet
+from model.tracks.trajectory import make_points
+from tests.builders import line
+
+TRACK = line((0, 0), (1, 0), points=1_000).points
+
+
+def damaged(step):
+    return step(TRACK, Damage(), np.random.default_rng(1))
+
+
+def test_there_are_eleven_augmentations():
+    assert len(set(AUGMENTATIONS)) == 11
+
+
+def test_errors_move_a_fifth_of_the_points():
+    noise = damaged(augmentation.position_noise)["lat"]
+    assert ((noise != 0).mean(), noise[noise != 0].std()) == pytest.approx((0.2, 0.02), rel=0.2)
+    shifts, counts = np.unique(damaged(augmentation.segment_distortion)["lat"], return_counts=True)
+    assert counts[shifts != 0].sum() <= 200
+    assert 2 <= (shifts != 0).sum() <= 3  # a third where the two stretches overlap
+
+
+def test_losses_keep_the_rest_in_order():
+    kept = [damaged(step)["lon"] for step in augmentation.LOSSES]
+    assert [len(lon) for lon in kept] == pytest.approx([800, 800, 500], rel=0.1)
+    assert all((np.diff(lon) > 0).all() for lon in kept)
+    assert (np.diff(kept[1]) > 0.01).sum() in (1, 2)
+
+
+def test_a_cell_under_the_threshold_is_invalid():
+    region = Region.of([make_points([0.5, 0.6, 1.5, 179.5, 179.5, -179.5, -179.5], 0.5)], 1, min_points=2)
+    assert region.cell(region.key(np.array([-179.5, 0.5, 1.5, 179.5]), np.full(4, 0.5))).tolist() == [
+        1,
+        2,
+        INVALID,
+        3,
+    ]
+    assert region.neighbours()[:, 0].tolist() == [INVALID, 3, INVALID, 1]  # across the antimeridian
+
+
+def test_cells_are_finer_in_a_harbour():
+    harbour, sea = (choose_cell_deg([line((0, 0), (length, 0)).points]) for length in (0.1, 2))
+    assert (harbour, sea) == (0.0004, 0.008)
+
+
+def test_node2vec_puts_neighbouring_cells_together():
+    region = Region.of([TRACK], 0.005, 1)
+    vectors = node2vec.pretrain(region.neighbours(), 16, 60, np.random.default_rng(0), quiet)
+    assert not vectors[INVALID].any()
+    near, far = (torch.cosine_similarity(vectors[1:-gap], vectors[1 + gap :]).mean() for gap in (1, 50))
+    assert near > far + 0.5
+
+
+def test_a_graph_joins_neighbours_in_sequence_and_in_space():
+    hairpin = make_points([0.5, 0.6, 1.5, 2.5, 3.5, 2.5, 1.5], [0.5, 0.5, 0.5, 0.5, 1.5, 2.5, 1.5])
+    builder = GraphBuilder(
+        replace(PAPER, sequence_neighbours=1), Region.of([hairpin], 1, 1), np.empty((0, 0))
+    )
+    graphs = builder([hairpin])
+    assert graphs.counts[0] == 6  # the repeated first cell is one node
+    assert np.flatnonzero(graphs.adjacency[0, 0]).tolist() == [0, 1, 5]
+
+
+def test_the_loss_is_equation_3():
+    vectors = torch.tensor([[1.0, 0], [2, 0], [0, 1], [0, 3]])
+    assert contrastive_loss(vectors, 0.5).item() == pytest.approx(-math.log(math.e**2 / (math.e**2 + 2)))
