@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 from sqlalchemy import Connection
 
+from app.executor import results
 from app.ingest import named, resplitting, sources
 from app.ingest.changes import Changes
 from app.ingest.options import NO_OPTIONS, ReadOptions
@@ -21,7 +22,6 @@ from app.ingest.reading import Reading
 from app.ingest.rejects import rejects_to
 from app.ingest.spool import Partition, Spool, scratch_file
 from app.ingest.summary import Summary
-from app.ingest.threads import map_ahead
 from app.store import histories, models, trajectories
 from app.store.store import Store
 from model.progress import Progress, quiet
@@ -42,7 +42,7 @@ def ingest(
     rejects: Path | None = None,
 ) -> Summary:
     """Store the voyages in the files, and make them searchable."""
-    run = Run(store.settings.max_points, progress, as_is, options, preset, rejects)
+    run = Run(store.settings.max_points, progress, as_is, options, preset, rejects, store.settings.cluster)
     store.settings.home.mkdir(parents=True, exist_ok=True)
     with run.spooled(paths, store.settings.home) as spool, store.writing() as write:
         for changes in run.changes(spool, write.connection):
@@ -66,6 +66,7 @@ class Run:
     options: ReadOptions = NO_OPTIONS
     preset: str = "default"
     rejects: Path | None = None
+    cluster: str | None = None
     summary: Summary = field(default_factory=Summary, init=False)
 
     def rehearse(self, paths: Sequence[Path]) -> Iterator[Trajectory]:
@@ -101,7 +102,7 @@ class Run:
         stage, done = "Storing" if self.as_is else "Splitting into voyages", 0
         self.progress(stage, done, spool.fix_count)
         tasks = (task for partition in spool.partitions() for task in self._tasks(partition, connection))
-        for partition, changes in map_ahead(lambda task: (task[0], task[1]()), tasks):
+        for partition, changes in results(tasks, self.cluster):
             is_fix = ~np.isnan(partition.points["lon"])  # the others were counted when they were read
             self.summary.count(changes.fates[is_fix])
             self.summary.trajectories += changes.trajectory_count

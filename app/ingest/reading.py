@@ -4,7 +4,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from app.executor import results
 from app.export.tables import iso_8601, timestamps
 from app.ingest import numbers, times
 from app.ingest.identities import Identity, identify
@@ -21,7 +22,6 @@ from app.ingest.options import DateOrder, ReadOptions, UnreadableError
 from app.ingest.readers.block import Block
 from app.ingest.readers.formats import reader_for
 from app.ingest.sources import Source
-from app.ingest.threads import map_ahead
 from model.arrays import Floats, Ints, Mask
 from model.errors import UserError
 from model.tracks.rules import Fate
@@ -80,8 +80,8 @@ class Reading:
                 if (first := next(blocks, None)) is None:
                     return
                 self._understand(first)
-                for block, batch in map_ahead(lambda b: (b, self._batch(b)), chain([first], blocks)):
-                    share = block.share_read
+                tasks = ((block.share_read, partial(self._batch, block)) for block in chain([first], blocks))
+                for share, batch in results(tasks):
                     self.done_bytes = share * self.source.size_bytes if share else content.consumed_bytes
                     self.understanding.first_fix = self.understanding.first_fix or _first_fix(batch)
                     yield batch

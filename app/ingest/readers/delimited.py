@@ -10,6 +10,7 @@ import io
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, compress
 from typing import IO
 
@@ -18,12 +19,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from app.executor import results
 from app.export import spreadsheets
 from app.ingest import layout
 from app.ingest.options import ReadOptions, UnreadableError
 from app.ingest.readers.block import Block
 from app.ingest.sources import MAX_LINE_CHARS, Content, whole_lines
-from app.ingest.threads import map_ahead
 from model.arrays import Ints
 from model.tracks.rules import Fate
 
@@ -39,7 +40,8 @@ def read(content: Content, options: ReadOptions) -> Iterator[Block]:
     *lines, rest = next(blocks, "").split("\n", HEADER_WITHIN_LINES)
     at, header = _find_header(lines, options)
     body = chain(["\n".join([*lines[at + 1 :], rest])], blocks)
-    yield from map_ahead(header.parse, _numbered(body, first_line=at + 2))
+    tasks = ((None, partial(header.parse, *lines)) for lines in _numbered(body, first_line=at + 2))
+    yield from (block for _, block in results(tasks))
 
 
 @dataclass(frozen=True)
@@ -48,8 +50,7 @@ class Header:
     names: list[str]
     layout: layout.Layout
 
-    def parse(self, lines: tuple[str, range]) -> Block:
-        text, numbers = lines
+    def parse(self, text: str, numbers: range) -> Block:
         table = self._one_row_a_line(text, len(numbers))
         if table is not None:
             return self._block(table, np.arange(numbers.start, numbers.stop), [])
