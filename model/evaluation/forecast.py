@@ -59,8 +59,15 @@ class Backtest:
         xyz = positions_xyz([forecast.path[column] for forecast in self.forecasts[method]])[chosen]
         radii_m = np.array([forecast.radii_90_m[column] for forecast in self.forecasts[method]])[chosen]
         errors_m = great_circle_m(xyz, truth[chosen])
-        figures = (errors_m.mean(), *np.quantile(errors_m, [0.5, 0.9]), (errors_m <= radii_m).mean())
-        return Scores(len(xyz), *map(float, figures), float(np.median(radii_m)), self.on_used_water(xyz))
+        return Scores(
+            queries=len(xyz),
+            mean_m=float(errors_m.mean()),
+            median_m=float(np.median(errors_m)),
+            p90_m=float(np.quantile(errors_m, 0.9)),
+            coverage=float((errors_m <= radii_m).mean()),
+            median_radius_m=float(np.median(radii_m)),
+            on_used_water=self.on_used_water(xyz),
+        )
 
     def on_used_water(self, xyz: Floats) -> float:
         return float(np.isfinite(self.water.query(xyz, distance_upper_bound=USED_WATER_M)[0]).mean())
@@ -131,7 +138,12 @@ def _queries(
         Trajectory(book.points[begin : fix + 1].copy(), vessel_id=book.vessel_ids[vessel])
         for begin, fix, vessel in zip(begins, fixes, book.vessel[book.run_of(fixes)], strict=True)
     ]
-    return now_s, tracks, motion.take(rows), book.future(fixes, 60.0 * np.arange(1, HORIZONS_MIN[-1] + 1))
+    return (
+        now_s,
+        tracks,
+        motion.take(rows),
+        book.future(fixes, np.arange(60.0, 60 * HORIZONS_MIN[-1] + 1, 60)),
+    )
 
 
 def positions_xyz(positions: list[list[float]]) -> Floats:

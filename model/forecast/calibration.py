@@ -8,8 +8,9 @@ import numpy as np
 
 from model.arrays import Floats, Ints
 from model.forecast.examples import Examples
+from model.forecast.fixes import NOISE_M
 from model.forecast.leads import LEAD_COUNT, LEADS_S, Sketch
-from model.forecast.motion import NOISE_M, Motion
+from model.forecast.motion import Motion
 from model.tracks.geodesy import KNOT_M_S
 
 COVERAGE = 0.9

@@ -11,9 +11,10 @@ import numpy as np
 
 from model.arrays import Floats, Floats32, Ints, Mask
 from model.compiled import inlined, kernel, vectorised
+from model.forecast.fixes import PAST_S
 from model.forecast.history import ANALOG_COUNT, SAILED, STEP_S, History, States, visible_states
 from model.forecast.leads import LEAD_COUNT, LEADS_S
-from model.forecast.motion import LAGS_S, PAST_S, TREND_COUNT, Motion, Vectors
+from model.forecast.motion import LAGS_S, TREND_COUNT, Motion, Vectors
 
 # Three readings of what an analog did next, of which the network takes what suits the moment.
 TIMED = 0  # where it was after the same time: right for a ferry on its round
@@ -47,11 +48,13 @@ def pace_m_s(motion: Motion) -> Floats:
 
 def to_deviations(motion: Motion, offsets_m: Floats) -> Floats:
     """From (n, leads, 2) metres in the vessel's frame."""
-    return (offsets_m / LEADS_S[:, None] - motion.velocity[:, None]) / pace_m_s(motion)[:, None, None]
+    velocities = offsets_m / LEADS_S[:, None] - motion.velocity[:, None]
+    return np.asarray(velocities / pace_m_s(motion)[:, None, None])
 
 
 def to_offsets_m(motion: Motion, deviations: Floats | Floats32) -> Floats:
-    return (deviations * pace_m_s(motion)[:, None, None] + motion.velocity[:, None]) * LEADS_S[:, None]
+    velocities = deviations * pace_m_s(motion)[:, None, None] + motion.velocity[:, None]
+    return np.asarray(velocities * LEADS_S[:, None])
 
 
 def gather_evidence(

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from model.arrays import Floats, Ints, Mask
+from model.forecast.fixes import PAST_S
 from model.forecast.leads import LEADS_S
 from model.forecast.logbook import Logbook
-from model.forecast.motion import PAST_S, Motion, motion_between
+from model.forecast.motion import Motion, motion_between
 
 UNDER_WAY_M_S = 0.75  # a knot and a half: faster than a ship swings at anchor
 REST_WEIGHT = 0.03  # enough to learn turnarounds, though most of a vessel's time is spent at rest

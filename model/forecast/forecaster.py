@@ -15,7 +15,7 @@ from model.forecast.dead_reckoning import reckon
 from model.forecast.examples import blind_spans_s
 from model.forecast.forks import find_branches
 from model.forecast.leads import LEADS_S, Sketch, at_horizons
-from model.forecast.methods import Branch, Cell, Forecast, Method
+from model.forecast.methods import Branch, Forecast, Method
 from model.forecast.motion import Motion, read_motion
 from model.forecast.waterways import keep_to_water
 from model.tracks.geodesy import to_lon_lat
@@ -34,7 +34,7 @@ class Forecaster:
     """With no arguments, the untrained one: it has only dead reckoning."""
 
     analogs: "Analogs | None" = None
-    recurrents: Mapping[Cell, "RecurrentNetwork"] = field(default_factory=dict)
+    recurrents: Mapping[Method, "RecurrentNetwork"] = field(default_factory=dict)
     factors: Mapping[Method, Floats] = field(default_factory=lambda: {"dead_reckoning": UNTRAINED_FACTORS})
     voyage_ids: Sequence[str] = ()
     vessel_ids: Sequence[str | None] = ()
@@ -73,7 +73,7 @@ class Forecaster:
             vessels = np.array([self._vessels.get(track.vessel_id, -1) for track in tracks])
             return self._by_analogs(self.analogs, motion, vessels, start_s, horizons_s)
         method = method or "dead_reckoning"
-        sketch = self.recurrents[method].sketch(motion) if method in self.recurrents else reckon(motion)
+        sketch = reckon(motion) if method == "dead_reckoning" else self.recurrents[method].sketch(motion)
         offsets_m, radii = _at_horizons(motion, sketch, self.factors[method], horizons_s)
         paths = _paths(motion.from_frame(offsets_m))
         return [

@@ -105,7 +105,7 @@ def nearest_passages(
             for axis in range(KEY_SIZE):
                 square += (keys[row, axis] - key[axis]) ** 2
             if square < limit and not blind_s[0] < trees.times_s[row] < blind_s[1]:
-                limit = _admit(trees.states[row], square, found, squares)
+                limit = _admit(trees.states[row], float(square), found, squares)
     return int((found >= 0).sum())
 
 

@@ -12,8 +12,8 @@ from functools import cached_property
 import numpy as np
 
 from model.arrays import Floats, Ints
+from model.forecast.fixes import PAST_S
 from model.forecast.leads import LEADS_S
-from model.forecast.motion import PAST_S
 from model.tracks.geodesy import to_xyz
 from model.tracks.trajectory import POINT, Points, Trajectory, make_points
 

@@ -7,33 +7,27 @@ is learned in that frame holds on any heading and anywhere on Earth.
 import cmath
 import math
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from model.arrays import Floats, Ints, Mask
 from model.compiled import kernel
-from model.tracks.geodesy import EARTH_RADIUS_M, KNOT_M_S, chord_m, to_xyz
+from model.forecast.fixes import COURSE_S, FASTEST_M_S, NOISE_M, trusted_fixes
+from model.tracks.geodesy import EARTH_RADIUS_M, KNOT_M_S, to_xyz
 from model.tracks.trajectory import Points
 
-PAST_S = 1800.0  # of a track, only this much is read
 LAGS_S = 60.0 * np.array([0.5, 1, 2, 3, 5, 7, 10, 15, 20, 25, 30])
-LAG_2_MIN, LAG_5_MIN, LAG_10_MIN, LAG_20_MIN, LAG_30_MIN = np.searchsorted(
-    LAGS_S, [120, 300, 600, 1200, 1800]
-)
+LAG_2_MIN, LAG_5_MIN, LAG_10_MIN, LAG_30_MIN = np.searchsorted(LAGS_S, [120, 300, 600, 1800])
 WAKE_POINTS = 31
 MEMORIES_S = (150.0, 600.0, 1800.0)  # over which a fix's weight in a fitted curve falls by a factor of e
 TRENDS_EACH = 5
 TREND_COUNT = TRENDS_EACH * len(MEMORIES_S)
 TREND_S = 600.0
 
-FASTEST_M_S = 60 * KNOT_M_S  # above the fastest ferries
-NOISE_M = 100.0  # scatter of a poor receiver, and of a time stamp that is a few seconds off
-ACCELERATION_M_S2 = 0.15  # a fast ferry gains 18 knots in a minute
 STILL_M_S = 0.5 * KNOT_M_S  # below this a reported speed is drift or noise
 STEADY = 0.12  # share of its speed by which a steady vessel's reports wander; chosen on backtests
-ANCHORS = 3  # so two wild fixes in a row at the end are survived
 
 Vectors = NDArray[np.complex128]
 
@@ -63,8 +57,9 @@ class Motion(NamedTuple):
         """One fix with no speed and course says nothing of motion."""
         return np.asarray((self.known_s == 0) & np.isnan(self.reported[:, 0]))
 
-    def take(self, rows: Ints | Mask | slice) -> Self:
-        return self._make(column[rows] for column in self)
+    def take(self, rows: Ints | slice) -> "Motion":
+        columns: list[Any] = [column[rows] for column in self]
+        return Motion(*columns)
 
     def to_frame(self, xyz: Floats) -> Floats:
         """Positions (n, m, 3) as metres ahead and to starboard (n, m, 2)."""
@@ -111,52 +106,7 @@ def motion_between(points: Points, xyz: Floats, begins: Ints, ends: Ints) -> Mot
 @kernel
 def _read_all(points: Points, xyz: Floats, begins: Ints, ends: Ints, motion: Motion) -> None:
     for row in range(len(begins)):
-        _read(points, xyz, _trusted(points["time_s"], xyz, begins[row], ends[row]), motion, row)
-
-
-@kernel
-def _trusted(time_s: Floats, xyz: Floats, begin: int, end: int) -> Ints:
-    """The recent fixes that one vessel can have made, newest first."""
-    best = _reachable(time_s, xyz, begin, end - 1)
-    for anchor in range(end - 2, max(begin, end - ANCHORS) - 1, -1):
-        if len(best) > 1 and best[1] == anchor:
-            break
-        other = _reachable(time_s, xyz, begin, anchor)
-        if len(other) > len(best):
-            best = other
-    return best[1:] if len(best) > 2 and _is_spike(time_s, xyz, best) else best
-
-
-@kernel
-def _reachable(time_s: Floats, xyz: Floats, begin: int, anchor: int) -> Ints:
-    """Walk back from a fix until PAST_S is covered, skipping repeats and fixes that are out of reach."""
-    kept, count = np.empty(anchor - begin + 1, np.int64), 1
-    kept[0] = later = anchor
-    for i in range(anchor - 1, begin - 1, -1):
-        gap_s = time_s[later] - time_s[i]
-        if time_s[anchor] - time_s[i] > PAST_S and count > 1:
-            break
-        if gap_s > 0 and chord_m(xyz, i, xyz, later) <= FASTEST_M_S * gap_s + NOISE_M:
-            kept[count] = later = i
-            count += 1
-    return kept[:count]
-
-
-@kernel
-def _is_spike(time_s: Floats, xyz: Floats, fixes: Ints) -> bool:
-    """Whether the newest fix is further from where the others lead than a hard turn or start explains."""
-    last, before, older = fixes[0], fixes[1], fixes[2]
-    for older in fixes[2:]:
-        if time_s[before] - time_s[older] >= LAGS_S[1]:
-            break
-    gap_s = time_s[last] - time_s[before]
-    onward = gap_s / (time_s[before] - time_s[older])
-    miss_m2 = 0.0
-    for axis in range(3):
-        expected = xyz[before, axis] + onward * (xyz[before, axis] - xyz[older, axis])
-        miss_m2 += (xyz[last, axis] - expected) ** 2
-    turn_m = onward * chord_m(xyz, older, xyz, before)
-    return bool(math.sqrt(miss_m2) > NOISE_M + turn_m + ACCELERATION_M_S2 * gap_s**2 / 2)
+        _read(points, xyz, trusted_fixes(points["time_s"], xyz, begins[row], ends[row]), motion, row)
 
 
 @kernel
@@ -173,8 +123,9 @@ def _read(points: Points, xyz: Floats, fixes: Ints, motion: Motion, row: int) ->
         for axis in range(3):
             offsets_m[k] += (xyz[last, axis] - xyz[i, axis]) * complex(north[axis], east[axis])
         extent_m = max(extent_m, abs(offsets_m[k]))
-    lags_s = np.minimum(LAGS_S, ages_s[-1])
-    trail = _interpolate(lags_s, ages_s, offsets_m) / (lags_s + 1e-9)
+    trail = _interpolate(np.minimum(LAGS_S, ages_s[-1]), ages_s, offsets_m)
+    for lag, lag_s in enumerate(LAGS_S):  # noise between two fixes a moment apart may look like any speed
+        trail[lag] /= max(min(lag_s, ages_s[-1]), abs(trail[lag]) / FASTEST_M_S, 1e-9)
     wake_m = _interpolate(np.linspace(0, ages_s[-1], WAKE_POINTS), ages_s, offsets_m)
 
     reported = _reports(points, fixes)
@@ -268,10 +219,8 @@ def _best_velocity(reported: complex, trail: Vectors, known_s: float) -> complex
     velocity = complex(trail[LAG_2_MIN])
     if known_s == 0:
         return velocity if math.isnan(reported.real) else reported
-    if (
-        abs(reported - velocity) <= abs(velocity) + 1 + NOISE_M / known_s
-        and abs(reported) > abs(velocity) / 20
-    ):
+    is_stuck = abs(reported) < STILL_M_S and abs(trail[0]) > 10 * STILL_M_S  # some transponders always send 0
+    if abs(reported - velocity) <= abs(velocity) + 1 + NOISE_M / max(known_s, COURSE_S) and not is_stuck:
         velocity = reported
     for lag in (LAG_5_MIN, LAG_10_MIN):
         change = trail[lag] - velocity

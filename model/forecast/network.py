@@ -14,7 +14,7 @@ from model.forecast.calibration import COVERAGE
 from model.forecast.evidence import ANALOG_SIZE, FORM_COUNT, MOORED, OWN_SIZE, PRESENT, READINGS
 from model.forecast.leads import LEAD_COUNT
 
-ANALOG_CHANNELS, TRUNK_CHANNELS = 48, 192  # what two cores can train in the time; wider gains little
+ANALOG_CHANNELS, TRUNK_CHANNELS = 64, 256  # what two cores can train in the time; wider gains little
 HEADS = 2
 OUTPUTS = (2, 1, 1, FORM_COUNT)  # at each lead: a shift, trust in the analogs, a spread, a blend of forms
 NEVER = -1e4  # a logit that softmax turns into 0
@@ -59,7 +59,7 @@ class AnalogNetwork(nn.Module):
 
         # Each lead has its own vote among the readings of the analogs that last that long.
         votes = (self.out_votes @ each.mT).reshape(n, LEAD_COUNT, -1)
-        votes, odds = votes.split([READINGS * count, count], -1)
+        votes, odds = torch.split(votes, [READINGS * count, count], -1)
         unknown = NEVER * (1 - known)
         weights = (votes + unknown).softmax(-1)  # (n, leads, READINGS * count)
         weighted = weights[:, None] * paths

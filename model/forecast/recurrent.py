@@ -101,9 +101,8 @@ def sequences_of(config: RecurrentConfig, logbook: Logbook, examples: Examples) 
 def step_errors(network: RecurrentNetwork, sequences: Sequences) -> Tensor:
     """(n, FUTURE_POINTS, OUTPUTS), and 0 where the truth is unknown."""
     steps, _ = network(sequences.inputs)
-    return (steps[:, -FUTURE_POINTS:] - sequences.targets.nan_to_num()) * sequences.targets[
-        ..., :1
-    ].isfinite()
+    errors: Tensor = steps[:, -FUTURE_POINTS:] - sequences.targets.nan_to_num()
+    return errors * sequences.targets[..., :1].isfinite()
 
 
 def next_point_errors_m(network: RecurrentNetwork, sequences: Sequences) -> Floats:

@@ -12,6 +12,7 @@ from model.errors import UserError
 from model.forecast.analogs import Analogs
 from model.forecast.forecaster import Forecaster
 from model.forecast.history import States, index_history
+from model.forecast.methods import Method
 from model.forecast.network import AnalogNetwork
 from model.forecast.recurrent import RecurrentConfig, RecurrentNetwork
 
@@ -26,7 +27,7 @@ def dump(forecaster: Forecaster) -> tuple[dict[str, Any], dict[str, NDArray[Any]
         "voyage_ids": forecaster.voyage_ids,
         "vessel_ids": forecaster.vessel_ids,
     }
-    networks = {"analogs": forecaster.analogs.network, **forecaster.recurrents}
+    networks: dict[Method, torch.nn.Module] = {"analogs": forecaster.analogs.network, **forecaster.recurrents}
     groups: dict[str, Any] = {
         "states": forecaster.analogs.history.states._asdict(),
         "factors": forecaster.factors,

@@ -1,6 +1,7 @@
 """Train every method on some voyages, and calibrate it on others that it never learned from."""
 
 import contextlib
+import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -37,14 +38,15 @@ T = TypeVar("T")
 MIN_VOYAGES = 10
 MIN_UNDER_WAY_S = 5 * 3600
 HELD_OUT, MOST_HELD_OUT = 0.15, 1000  # of the voyages; a thousand pin the coverage to about 1%
-CALIBRATION_EXAMPLES = 12_000
+MOST_CALIBRATING = 10_000  # examples; at most one for each minute held out
 
-MOST_STEPS, BATCH_SIZE = 8000, 256  # what two cores do in two and a half minutes
+LEAST_STEPS = 300  # with fewer, the network has not learned even to follow an analog
+MOST_STEPS, BATCH_SIZE = 7000, 256  # what two cores do in two and a half minutes
 MOST_PASSES = 5  # over each minute under way; past this, a small corpus is learned by heart
 STALEST = 0.25  # of the corpus's time span: a model is used for a while after it is trained
-NAMELESS_SHARE = 0.08  # of examples, which are shown without their vessel's id
+NAMELESS_SHARE = 0.2  # of examples, which are shown without their vessel's id
 SHORT_SHARE = 0.08  # and whose track is cut short, down to two fixes
-SEQUENCES, RECURRENT_EPOCHS, RECURRENT_BATCH_SIZE = 12_800, 6, 128
+MOST_SEQUENCES, RECURRENT_EPOCHS, RECURRENT_BATCH_SIZE = 12_800, 4, 128
 
 
 def train(
@@ -58,8 +60,9 @@ def train(
     history = index_history(states_of(logbook))
     analogs = Analogs(history, _train_analogs(history, learning, rng, effort, progress))
 
-    recurrents: dict[Cell, RecurrentNetwork] = {}
-    config, sequences = recurrent_examples(learning, max(round(SEQUENCES * min(effort, 1)), 256), rng)
+    recurrents: dict[Method, RecurrentNetwork] = {}
+    count = round(min(effort, 1) * min(MOST_SEQUENCES, learning.total_s / 60))
+    config, sequences = recurrent_examples(learning, max(count, RECURRENT_BATCH_SIZE), rng)
     for cell in get_args(Cell):
         recurrents[cell] = RecurrentNetwork(replace(config, cell=cell))
         train_recurrent(
@@ -98,7 +101,9 @@ def _train_analogs(
         return [*map(torch.from_numpy, (*evidence, np.nan_to_num(truth), importance.astype(np.float32)))]
 
     network = AnalogNetwork()
-    steps = max(round(effort * min(MOST_STEPS, MOST_PASSES * moments.total_s / 60 / BATCH_SIZE)), 100)
+    steps = math.ceil(
+        effort * np.clip(MOST_PASSES * moments.total_s / 60 / BATCH_SIZE, LEAST_STEPS, MOST_STEPS)
+    )
     with _made_ahead(make_batch, steps) as batches:
         fit(
             network,
@@ -142,7 +147,8 @@ def train_recurrent(
         errors = recurrent.step_errors(network, Sequences(inputs, targets))
         return errors.square().mean()
 
-    picks = [rows for _ in range(epochs) for rows in torch.randperm(len(sequences.inputs)).split(batch_size)]
+    count = len(sequences.inputs)
+    picks = [rows for _ in range(epochs) for rows in torch.split(torch.randperm(count), batch_size)]
     batches = ([part[rows] for part in sequences] for rows in picks)
     fit(network, batches, len(picks), loss, network.config.cell.upper(), progress)
 
@@ -157,7 +163,7 @@ def fit(
 ) -> None:
     device = "cuda" if torch.cuda.is_available() else "cpu"
     network.to(device).train()
-    optimiser = torch.optim.AdamW(network.parameters(), 5e-3, (0.9, 0.98), weight_decay=0.05, fused=True)
+    optimiser = torch.optim.AdamW(network.parameters(), 4e-3, (0.9, 0.98), weight_decay=0.05, fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(  # warm up, hold, and fall to nothing
         optimiser, lambda step: min((step + 1) / (0.04 * steps), 1, (steps - step) / (0.7 * steps))
     )
@@ -184,24 +190,27 @@ def _made_ahead(make: Callable[[], T], count: int) -> Iterator[Iterator[T]]:
 
     threads = torch.get_num_threads()
     torch.set_num_threads(min(max(threads - 1, 1), 4))
+    torch.set_flush_denormal(True)  # softmax makes many, and some processors are very slow with them
     try:
         with ThreadPoolExecutor(1) as maker:
             yield batches()
     finally:
         torch.set_num_threads(threads)
+        torch.set_flush_denormal(False)
 
 
 def _calibrate(
     analogs: Analogs,
-    recurrents: dict[Cell, RecurrentNetwork],
+    recurrents: dict[Method, RecurrentNetwork],
     moments: Moments,
     rng: np.random.Generator,
     progress: Progress,
 ) -> dict[Method, Floats]:
-    examples = moments.examples(CALIBRATION_EXAMPLES, rng)
+    count = min(MOST_CALIBRATING, math.ceil(moments.total_s / 60))
+    examples = moments.examples(count, rng)
     vessels, blind_s = _circumstances(moments, examples, rng)
     pieces = []
-    for start in range(0, CALIBRATION_EXAMPLES, CHUNK):
+    for start in range(0, count, CHUNK):
         rows = slice(start, start + CHUNK)
         pieces.append(analogs.advise(examples.motion.take(rows), vessels[rows], blind_s[rows]).sketch)
     sketches: dict[Method, Sketch] = {

@@ -34,7 +34,7 @@ def keep_to_water(
         if not is_used[row, path]:
             continue
         point = xyz[row, horizon, path]
-        least_m = most_m = MOST_SHIFT * radii_m[row, horizon]
+        least_m = most_m = MOST_SHIFT * float(radii_m[row, horizon])
         for analog in found[row]:
             if least_m <= ON_TRACK_M:
                 break
@@ -57,7 +57,7 @@ def _nearest_on(
     line, beyond_m = point.reshape(1, 3), -1.0
     for i in range(first, last):
         if places[i + 1, SAILED] > beyond_m:
-            square_m2, share = onto_segment(line, 0, places, i, i + 1)
+            square_m2, share = onto_segment(line, 0, places, i, i + 1)  # type: ignore[arg-type]
             distance_m = math.sqrt(square_m2)
             if distance_m < least_m:
                 least_m = distance_m
