@@ -23,14 +23,15 @@ class Usual(NamedTuple):
 
 def usual_of(snapshot: Snapshot, rows: Ints) -> Usual:
     columns = snapshot.catalogue.columns
-    typical = int(rows[most_typical(outlines_of(snapshot.corpus.routes.steps, rows))])
+    lengths_m = columns["length_m"][rows]
+    typical = int(rows[most_typical(outlines_of(snapshot.corpus.routes.steps, rows), lengths_m)])
     durations_s = columns["end_s"][rows] - columns["start_s"][rows]
     timed_s = durations_s[durations_s > 0]
     return Usual(
         int(snapshot.keys[typical]),
         snapshot.catalogue.entry(typical).id,
         float(np.median(timed_s)) if len(timed_s) else None,
-        round(float(np.median(columns["length_m"][rows])), 1),
+        round(float(np.median(lengths_m)), 1),
     )
 
 

@@ -35,8 +35,10 @@ def sizes_m(outlines: Floats) -> Floats:
     return np.asarray(np.maximum(np.sqrt(12) * spread_m, MIN_SIZE_M))
 
 
-def most_typical(outlines: Floats) -> int:
-    return int(np.argmin(np.linalg.norm(outlines - np.median(outlines, axis=0), axis=1)))
+def most_typical(outlines: Floats, lengths_m: Floats) -> int:
+    """The voyage that is nearest to the median of them all, in both its outline and the distance sailed."""
+    gaps_m = np.linalg.norm(outlines - np.median(outlines, axis=0), axis=1)
+    return int(np.argmin(gaps_m + abs(lengths_m - np.median(lengths_m))))
 
 
 class RouteMap:
