@@ -45,7 +45,7 @@ def add_copies(store: Store, snapshot: Snapshot, real: list[Trajectory], numbers
         with store.writing() as write:
             trajectories.put(write, copies)
     start = time.perf_counter()
-    embed_lacking(store, snapshot.encoder_id, snapshot.encoder, quiet)
+    embed_lacking(store, snapshot.encoder, quiet)
     return time.perf_counter() - start
 
 

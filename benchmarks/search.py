@@ -55,7 +55,7 @@ def report(store: Store, queries: list[Trajectory]) -> None:
     with store.writing() as write:
         write.connection.execute(delete(tables.embeddings))
     start = time.perf_counter()
-    embed_lacking(store, snapshot.encoder_id, snapshot.encoder, quiet)
+    embed_lacking(store, snapshot.encoder, quiet)
     print(f"Embedding the store: {len(snapshot.rows) / (time.perf_counter() - start):,.0f} voyages a second")
 
 

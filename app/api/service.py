@@ -10,7 +10,7 @@ from fastapi import Depends, Request
 
 from app.forecast.live import LiveForecaster
 from app.search.live import LiveSnapshot
-from app.search.pipeline import Hit, Question, embed, search
+from app.search.pipeline import Hit, Question, search
 from app.store.store import Store
 from app.traffic.live import LiveTraffic
 from model.deadline import Deadline
@@ -54,7 +54,7 @@ class Service:
         nearest("stretch", xyz, shapes, rows, 1, Deadline())
         pass_through(sides_of(0, 0, 1, 1)[0], shapes.xyz, shapes.starts, shapes.capsules, rows)
         if snapshot.encoder:
-            embed(snapshot, [points])
+            snapshot.encoder.embed([points])
         self.forecaster.warm_up()
         self.traffic.warm_up(snapshot)
         gc.freeze()  # torch leaves a million objects that each full collection would otherwise visit

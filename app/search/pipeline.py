@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.search.catalogue import Entry, digests
+from app.search.encoders import StoredEncoder
 from app.search.filters import Filter
 from app.search.snapshot import Snapshot
 from app.store.models import NoModelError
@@ -19,7 +20,7 @@ from model.distance.nearest import nearest
 from model.distance.route import nearest_routes
 from model.errors import UserError
 from model.tracks.geodesy import to_xyz
-from model.tracks.trajectory import Points, Trajectory
+from model.tracks.trajectory import Trajectory
 
 SCAN_ROWS = 1_000  # `route` scores this many in about the time that choosing candidates takes
 MIN_CANDIDATES, CANDIDATES_PER_MATCH = 60, 3
@@ -55,7 +56,7 @@ def search(
     for at, query in enumerate(queries):
         deadline.check()
         if needs_vectors and at % EMBEDDED_AT_ONCE == 0:
-            vectors = embed(snapshot, [own.points for own in queries[at : at + EMBEDDED_AT_ONCE]])
+            vectors = encoder_of(snapshot).embed([own.points for own in queries[at : at + EMBEDDED_AT_ONCE]])
         allowed, rows = passes, passing
         if query.id:
             allowed = passes & (snapshot.catalogue.columns["id"] != digests([query.id]))
@@ -66,10 +67,10 @@ def search(
         yield [_hit(snapshot, *found, steps) for found in zip(rows.tolist(), distances.tolist(), strict=True)]
 
 
-def embed(snapshot: Snapshot, tracks: Sequence[Points]) -> Floats32:
+def encoder_of(snapshot: Snapshot) -> StoredEncoder:
     if not snapshot.encoder:
         raise NoModelError("encoder", "An embedding")
-    return snapshot.encoder.embed(tracks)
+    return snapshot.encoder
 
 
 def _nearest(

@@ -1,32 +1,25 @@
 """Bring the snapshot's files to the store's revision, by appending what has changed."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING
-
 import numpy as np
 from sqlalchemy import Connection
 
 from app.search import catalogue, index
+from app.search.encoders import StoredEncoder
 from app.search.files import Files, Manifest
-from app.store import embeddings, models, tables, trajectories
+from app.store import embeddings, tables, trajectories
 from app.store.store import has_revision, head
 from model.distance import corpus
 from model.progress import Progress
 from model.tracks.geodesy import to_xyz
 from model.tracks.trajectory import Trajectory, make_points
 
-if TYPE_CHECKING:
-    from model.encoder.encoder import Encoder
-
 MIN_WASTE_ROWS = 20_000  # with fewer removed rows than this, a rebuild is not worth its time
 VECTORS_A_QUERY = 2_000
 
 
-def update(
-    files: Files, connection: Connection, encoder: Callable[[str], "Encoder"], progress: Progress
-) -> Files:
+def update(files: Files, connection: Connection, encoder: StoredEncoder | None, progress: Progress) -> Files:
     """The files at the connection's revision: these, or a new generation if stale or mostly waste."""
-    revision, encoder_id = head(connection), models.live_id(connection, "encoder")
+    revision, encoder_id = head(connection), encoder.id if encoder else None
     if files.manifest.columns and files.manifest.revision == revision:
         return files
     is_wasteful = files.length("removed") > max(files.length("keys") / 2, MIN_WASTE_ROWS)
@@ -45,8 +38,8 @@ def update(
     _refresh_index(files, "sketches")
     if encoder_id != files.manifest.encoder_id:
         _forget(files, vectors_column(files.manifest.encoder_id))
-    if encoder_id:
-        _append_vectors(files, connection, encoder_id, encoder(encoder_id))
+    if encoder:
+        _append_vectors(files, connection, encoder)
         _refresh_index(files, vectors_column(encoder_id))
     files.manifest.revision, files.manifest.encoder_id = revision, encoder_id
     files.commit()
@@ -78,14 +71,14 @@ def _append_trajectories(files: Files, connection: Connection, progress: Progres
         progress("Indexing", done, total)
 
 
-def _append_vectors(files: Files, connection: Connection, encoder_id: str, encoder: "Encoder") -> None:
+def _append_vectors(files: Files, connection: Connection, encoder: StoredEncoder) -> None:
     """Take vectors from the store, and make any that the trajectory's writer has not put there yet."""
-    column, channels = vectors_column(encoder_id), encoder.graphs.config.out_channels
+    column, channels = vectors_column(encoder.id), encoder.channels
     files.append(column, np.empty((0, channels), np.float32))
     new_keys = files.read("keys")[files.length(column) :].tolist()
     for start in range(0, len(new_keys), VECTORS_A_QUERY):
         keys = new_keys[start : start + VECTORS_A_QUERY]
-        found = embeddings.between(connection, encoder_id, keys[0], keys[-1])
+        found = embeddings.between(connection, encoder.id, keys[0], keys[-1])
         if lacking := [key for key in keys if key not in found]:
             for batch in trajectories.batches(connection, tables.trajectories.c.key.in_(lacking)):
                 found.update(zip(batch, encoder.embed([t.points for t in batch.values()]), strict=True))

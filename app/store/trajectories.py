@@ -22,14 +22,15 @@ class UnknownTrajectoryError(UserError):
         super().__init__(f"No trajectory has the id {trajectory_id!r}. GET /trajectories lists the ids.")
 
 
-def put(write: Write, new: Sequence[Trajectory]) -> None:
-    """Store trajectories with distinct ids, each in place of any that has its id."""
+def put(write: Write, new: Sequence[Trajectory]) -> range:
+    """Store trajectories with distinct ids, each in place of any that has its id. Returns their keys."""
     ids = [trajectory.id for trajectory in new]
     remove(write, ids)
     for chunk in in_chunks(ids):
         write.connection.execute(delete(aliases).where(aliases.c.old_id.in_(chunk)))
-    rows = [_row(key, trajectory) for key, trajectory in zip(write.new_keys(len(new)), new, strict=True)]
-    insert_rows(write.connection, trajectories, rows)
+    keys = write.new_keys(len(new))
+    insert_rows(write.connection, trajectories, list(map(_row, keys, new)))
+    return keys
 
 
 def remove(write: Write, ids: Sequence[str]) -> None:

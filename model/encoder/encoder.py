@@ -32,10 +32,6 @@ class Encoder:
             vectors[start : start + BATCH] = self.network(batch).cpu().numpy()
         return vectors
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """It travels to a cluster's workers in the form in which it is stored."""
-        return self.load, self.dump()
-
     def dump(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """Settings that JSON can hold, and named arrays."""
         tensors = {name: tensor.cpu().numpy() for name, tensor in self.network.state_dict().items()}

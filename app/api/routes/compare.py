@@ -10,7 +10,7 @@ from app.api.problems import documented
 from app.api.schemas import EXAMPLE, Point, Track, require_one, resolve
 from app.api.service import ServiceDep
 from app.fields import Count, Name, Strict
-from app.search.pipeline import embed
+from app.search.pipeline import encoder_of
 from model.arrays import Floats
 from model.distance.measures import ExactMeasure, GeometricMeasure, Measure, distance_m
 from model.distance.pairs import matched_pairs
@@ -75,9 +75,8 @@ def compare(request: CompareRequest, service: ServiceDep) -> Comparison:
     for measure in dict.fromkeys(request.measures):
         deadline.check()
         if measure == "embedding":
-            distances[measure] = float(
-                np.linalg.norm(np.subtract(*embed(service.snapshots.current(), tracks)))
-            )
+            vectors = encoder_of(service.snapshots.current()).embed(tracks)
+            distances[measure] = float(np.linalg.norm(vectors[0] - vectors[1]))
         else:
             distances[measure] = distance_m(measure, a, b)
     return Comparison(distances=distances, pairs=pairs)

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from app.api.problems import documented
 from app.api.schemas import EXAMPLE, ManyTrajectories
 from app.api.service import ServiceDep
-from app.search.pipeline import embed
+from app.search.pipeline import encoder_of
 
 router = APIRouter(tags=["search"], responses=documented(404, 409))
 
@@ -20,9 +20,9 @@ class Embeddings(BaseModel):
     embeddings: list[list[float]]
 
 
-@router.post("/embed", name="embed")
-def embed_trajectories(request: EmbedRequest, service: ServiceDep) -> Embeddings:
+@router.post("/embed")
+def embed(request: EmbedRequest, service: ServiceDep) -> Embeddings:
     """A vector for each trajectory, near those of similar voyages by Euclidean distance."""
-    snapshot = service.snapshots.current()
-    vectors = embed(snapshot, [trajectory.points for trajectory in request.resolve(service.store)])
-    return Embeddings(model=snapshot.encoder_id, embeddings=vectors.tolist())
+    encoder = encoder_of(service.snapshots.current())
+    vectors = encoder.embed([trajectory.points for trajectory in request.resolve(service.store)])
+    return Embeddings(model=encoder.id, embeddings=vectors.tolist())

@@ -62,13 +62,12 @@ def store_trajectories(request: StoreRequest, service: ServiceDep) -> Stored:
     if len(set(named)) < len(named):
         raise UserError("Two of `trajectories` have the same `id`. Give each its own.")
     distinct = list({trajectory.id: trajectory for trajectory in new}.values())
-    snapshot = service.snapshots.current()
-    vectors = snapshot.encoder.embed([t.points for t in distinct]) if snapshot.encoder else None
+    encoder = service.snapshots.current().encoder
+    vectors = encoder.embed([t.points for t in distinct]) if encoder else None
     with service.store.writing() as write:
-        trajectories.put(write, distinct)
-        if snapshot.encoder_id and vectors is not None:
-            keys = range(write.last_key - len(distinct) + 1, write.last_key + 1)
-            embeddings.put(write, snapshot.encoder_id, keys, vectors)
+        keys = trajectories.put(write, distinct)
+        if encoder and vectors is not None:
+            embeddings.put(write, encoder.id, keys, vectors)
     return Stored(ids=[trajectory.id for trajectory in new])
 
 

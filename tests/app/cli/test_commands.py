@@ -51,8 +51,9 @@ def test_faults_in_the_settings_name_the_setting(tmp_path, monkeypatch):
     nobody_listens = Settings(home=tmp_path, database_url=f"postgresql://me:hunter2@/ais?host={tmp_path}")
     message = clais(nobody_listens, "status", check=False).stderr
     assert ("CLAIS_DATABASE_URL" in message, "hunter2" in message) == (True, False)
+    settings = Settings(home=tmp_path)
     monkeypatch.setenv("CLAIS_MAX_K", "many")
-    assert "CLAIS_MAX_K" in clais(Settings(home=tmp_path), "status", check=False).stderr
+    assert "CLAIS_MAX_K" in clais(settings, "status", check=False).stderr
 
 
 def test_evaluate_similarity_writes_every_table_and_plot(tmp_path):

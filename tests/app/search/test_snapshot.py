@@ -95,7 +95,7 @@ def test_a_new_model_replaces_every_vector(store):
         model_id = train_encoder(store, quiet, EncoderConfig(max_steps=2), seed=seed)
         put(store, FLEET[15:])  # by a writer that does not embed
         snapshot = live.current()
-        assert snapshot.encoder_id == model_id
+        assert snapshot.encoder.id == model_id
         stored = snapshot.embeddings.vectors[snapshot.rows]
         np.testing.assert_allclose(stored, snapshot.encoder.embed([t.points for t in FLEET]), atol=1e-4)
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from model.tracks.backbone import backbone
-from model.tracks.geodesy import to_xyz
+from model.tracks.geodesy import along_m, to_xyz
 from tests.builders import line
 
 
@@ -26,3 +26,10 @@ def test_only_the_displaced_points_go(wild):
 )
 def test_a_true_track_is_kept_whole(points):
     assert len(backbone(to_xyz(points))) == len(points)
+
+
+def test_a_ferry_that_reports_seldom_keeps_every_crossing():
+    out = line((4, 55), (4.1, 55), points=6).points
+    back = line((4.09, 55.01), (4.01, 55.01), points=5).points
+    crossings = to_xyz(np.concatenate([out, back, out]))
+    assert along_m(backbone(crossings))[-1] > 0.9 * along_m(crossings)[-1]
