@@ -17,7 +17,7 @@ from model.traffic.legs import LEG, Legs, legs_of
 STORED_LEGS = 32  # for each voyage, which bounds the model's size
 TURN_M = 5_000.0  # a leg on a course that differs by 12° is as unlike as one a kilometre away
 NEIGHBOURS, ONCOMING = 20, 6  # legs looked up for each leg: going its way, and going the other way
-SLACK = 0.5  # a neighbour may be this much further than the true one, which halves the time
+SLACK = 1.0  # for speed, a neighbour may be this much further than the true one; few are
 WITNESSES = 3  # fewer voyages than this do not make a thing usual
 FIX_ERROR_M = 30.0
 CANDIDATES, COMPANIONS = 96, 12  # voyages measured along the whole track, and the closest of those
@@ -69,32 +69,40 @@ class Atlas:
 
     def read(self, legs: Legs, itself: int) -> Readings:
         """`itself` is the stored voyage that these legs are, or -1. A voyage is no witness for itself."""
-        along, against = (
-            self._tree.query(np.hstack([legs["xyz"], turn_m * legs["heading"]]), count, eps=SLACK)
-            for turn_m, count in ((TURN_M, NEIGHBOURS), (-TURN_M, ONCOMING))
-        )
-        return _read(legs, self.wakes, itself, *along, *against)
+        along = self._nearest(np.hstack([legs["xyz"], TURN_M * legs["heading"]]), NEIGHBOURS, itself)
+        against = self._nearest(np.hstack([legs["xyz"], -TURN_M * legs["heading"]]), ONCOMING, itself)
+        return _read(legs, self.wakes, *along, *against)
+
+    def _nearest(self, states: Floats, count: int, itself: int, spare: int = 2) -> tuple[Floats, Ints]:
+        """Distances and rows, (states, count). Asks for `spare` more, and again if too many were its own."""
+        unlike_m, rows = map(np.asarray, self._tree.query(states, count + spare, eps=SLACK))
+        is_own = self.wakes.voyages[rows] == itself
+        others = np.arange(len(states))[:, None], np.argsort(is_own, axis=1, kind="stable")[:, :count]
+        unlike_m, rows = unlike_m[others], rows[others]
+        if (crowded := is_own.sum(axis=1) > spare).any():
+            own_legs = self.wakes.starts[itself + 1] - self.wakes.starts[itself] + 1  # with that at rest
+            unlike_m[crowded], rows[crowded] = self._nearest(states[crowded], count, itself, own_legs)
+        return unlike_m, rows
 
 
 @kernel
 def _read(
-    legs: Legs, wakes: Wakes, itself: int, along_m: Floats, along: Ints, against_m: Floats, against: Ints
+    legs: Legs, wakes: Wakes, along_m: Floats, along: Ints, against_m: Floats, against: Ints
 ) -> Readings:
     remote_m, oncoming, surprise, usual_kn = np.empty((4, len(legs)))
     for i, leg in enumerate(legs):
-        ahead_m, passes_m = _witnesses(leg, wakes, itself, along[i], along_m[i])
-        behind_m, meets_m = _witnesses(leg, wakes, itself, against[i], against_m[i])
+        ahead_m, passes_m = _witnesses(leg, wakes, along[i], along_m[i])
+        behind_m, meets_m = _witnesses(leg, wakes, against[i], against_m[i])
         oncoming[i] = math.log((ahead_m + FIX_ERROR_M) / (behind_m + FIX_ERROR_M))
         remote_m[i] = min(passes_m, meets_m)
-        met = along[i][wakes.voyages[along[i]] != itself]
-        surprise[i], usual_kn[i] = _speed_among(leg["speed_kn"], wakes.speeds_kn[met])
-    return Readings(remote_m, _apart_m(legs, wakes, itself, along), oncoming, surprise, usual_kn)
+        surprise[i], usual_kn[i] = _speed_among(leg["speed_kn"], wakes.speeds_kn[along[i]])
+    return Readings(remote_m, _apart_m(legs, wakes, along), oncoming, surprise, usual_kn)
 
 
 @inlined
-def _witnesses(leg: np.void, wakes: Wakes, itself: int, found: Ints, unlike_m: Floats) -> tuple[float, float]:
-    """How unlike the leg the third nearest other voyage is, and the mean distance to the first three."""
-    seen, count, passes_m = np.full(WITNESSES, itself), 0, 0.0
+def _witnesses(leg: np.void, wakes: Wakes, found: Ints, unlike_m: Floats) -> tuple[float, float]:
+    """How unlike the leg the third nearest voyage is, and the mean distance to the first three."""
+    seen, count, passes_m = np.full(WITNESSES, -1), 0, 0.0
     x, y, z = leg["xyz"]
     for at, row in enumerate(found):
         if wakes.voyages[row] not in seen:
@@ -117,11 +125,10 @@ def _speed_among(speed_kn: float, others_kn: Floats32) -> tuple[float, float]:
 
 
 @kernel
-def _apart_m(legs: Legs, wakes: Wakes, itself: int, neighbours: Ints) -> Floats:
+def _apart_m(legs: Legs, wakes: Wakes, neighbours: Ints) -> Floats:
     """The candidates for companion are the voyages that most often had a leg among the neighbours."""
     votes = np.bincount(wakes.voyages[neighbours.ravel()])
     met = np.flatnonzero(votes)
-    met = met[met != itself]
     candidates = met[np.argsort(-votes[met], kind="mergesort")[:CANDIDATES]]
     middles = np.ascontiguousarray(legs["xyz"].T)
     gaps_m = np.empty((len(candidates), len(legs)))

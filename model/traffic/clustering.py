@@ -40,10 +40,13 @@ def find_routes(routes: Routes, rows: Ints, vectors: Floats32 | None, progress: 
     labels[np.add.reduceat(graph.data < APART, graph.indptr[:-1], dtype=int) < CORE_NEIGHBOURS] = NO_ROUTE
     found, counts = np.unique(labels[labels >= 0], return_counts=True)
     members = [outlines[labels == found[at]] for at in np.argsort(-counts) if counts[at] >= MIN_VOYAGES]
+    reaches = np.array([_reach(own) for own in members])
+    # HDBSCAN gives a cluster every straggler that is nearer to it than to any other.
+    members = [own[_loneliness(own) <= 2 * reach] for own, reach in zip(members, reaches, strict=True)]
     return RouteMap(
         np.concatenate([outlines[:0], *members]),
         np.repeat(np.arange(len(members)), [len(own) for own in members]),
-        np.array([_reach(own) for own in members]),
+        reaches,
     )
 
 
@@ -76,7 +79,10 @@ def _connected(graph: sparse.csr_array) -> sparse.csr_matrix:
     return sparse.csr_matrix((graph + links + links.T).tocoo())
 
 
+def _loneliness(members: Floats) -> Floats:
+    """How far each is from its fifth nearest fellow, as a share of its size."""
+    return np.asarray(np.ravel(KDTree(members).query(members, [CORE_NEIGHBOURS + 1])[0]) / sizes_m(members))
+
+
 def _reach(members: Floats) -> float:
-    """How far nine members in ten are, at most, from their fifth nearest fellow."""
-    gaps_m = KDTree(members).query(members, [CORE_NEIGHBOURS + 1])[0]
-    return float(np.clip(np.quantile(np.ravel(gaps_m) / sizes_m(members), 0.9), 2 * SAME, UNRELATED))
+    return float(np.clip(np.quantile(_loneliness(members), 0.9), 2 * SAME, UNRELATED))
