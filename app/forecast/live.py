@@ -1,6 +1,7 @@
 """Follow the store's live forecaster."""
 
 import threading
+import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -14,6 +15,8 @@ from model.forecast.forecaster import Forecaster
 from model.forecast.methods import Forecast, Method
 from model.tracks.trajectory import Trajectory, make_points
 
+FRESH_S = 0.1  # asking the database at every request would cost a tenth of a forecast
+
 
 class Loaded(NamedTuple):
     revision: Revision | None = None
@@ -26,18 +29,21 @@ class LiveForecaster:
     def __init__(self, store: Store) -> None:
         self.store = store
         self._loaded = Loaded()
-        self._loading = threading.Lock()
+        self._checked_s = -FRESH_S
+        self._following = threading.Lock()
 
     def current(self) -> Loaded:
-        """While one thread loads a new model, the others go on with the old."""
-        loaded = self._loaded
-        if loaded.revision != self.store.head() and self._loading.acquire(blocking=loaded.model_id is None):
+        """At most FRESH_S behind the store. While one thread loads a new model, the others use the old."""
+        now_s = time.monotonic()
+        if now_s - self._checked_s >= FRESH_S and self._following.acquire(self._loaded.model_id is None):
             try:
-                with self.store.reading() as connection:
-                    loaded = self._loaded = _follow(connection, self._loaded)
+                if self._loaded.revision != self.store.head():
+                    with self.store.reading() as connection:
+                        self._loaded = _follow(connection, self._loaded)
+                self._checked_s = now_s
             finally:
-                self._loading.release()
-        return loaded
+                self._following.release()
+        return self._loaded
 
     def predict(
         self,

@@ -9,7 +9,7 @@ import numpy as np
 from model.arrays import Floats, Ints
 from model.forecast.examples import Examples
 from model.forecast.fixes import NOISE_M
-from model.forecast.leads import LEAD_COUNT, LEADS_S, Sketch
+from model.forecast.leads import LEADS_S, Sketch
 from model.forecast.motion import Motion
 from model.tracks.geodesy import KNOT_M_S
 
@@ -19,7 +19,13 @@ SLOW_M_S = 3 * KNOT_M_S  # about where a ship loses steerage
 LEAST_RADIUS_M = 10.0  # the accuracy of AIS's better class of fix
 UNKNOWN_M_S = 10.0  # a vessel whose motion is unknown: nine in ten of those under way make under 20 knots
 
-UNTRAINED_FACTORS = np.array([np.linspace(2, 5, LEAD_COUNT)] * 3)
+UNTRAINED_FACTORS = np.array(
+    [
+        [0.7, 1.3, 1.9, 2.2, 2.4, 2.7, 3.0, 3.1, 3.3, 3.5, 3.6],
+        [1.8, 2.2, 2.7, 3.1, 3.3, 3.6, 3.8, 3.9, 4.1, 4.1, 4.0],
+        [0.0, 2.2, 4.3, 5.0, 4.8, 5.1, 5.3, 6.0, 5.3, 6.2, 6.9],
+    ]
+)
 """For dead reckoning before any training: what `calibrate` found on a day of all US waters, rounded."""
 
 

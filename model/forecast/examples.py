@@ -62,4 +62,4 @@ def moments_of(logbook: Logbook, among: Mask, *, rest_weight: float = REST_WEIGH
 
 def blind_spans_s(time_s: Floats, stale_s: Floats | float = 0.0) -> Floats:
     """The time to hide from each forecast: its own future, and what a history so stale would lack."""
-    return np.stack([time_s - stale_s, time_s + np.maximum(stale_s, FUTURE_S)], axis=1)
+    return np.array([time_s - stale_s, time_s + np.maximum(stale_s, FUTURE_S)]).T.copy()

@@ -97,38 +97,26 @@ class Forecaster:
         branches_m, probabilities = find_branches(advice.ways_m, advice.odds, leads)
         is_sailing = is_known & ~motion.is_moored
         probabilities *= is_sailing[:, None]
-        n, count = horizons_s.shape
-        ways_m = at_horizons(branches_m.reshape(n, len(LEADS_S), -1), horizons_s)
-        offsets_m = np.append(offsets_m, ways_m, axis=2)
-        xyz = motion.from_frame(offsets_m.reshape(n, -1, 2)).reshape(
-            n, count, -1, 3
-        )  # the forecast, then branches
-        is_used = np.append(is_sailing[:, None], probabilities > 0, axis=1)
+        is_used = np.concatenate([is_sailing[:, None], probabilities > 0], axis=1)
+
+        n, count = horizons_s.shape  # each vessel's paths are the forecast, and then the branches
+        branches_m = at_horizons(branches_m.reshape(n, len(LEADS_S), -1), horizons_s)
+        offsets_m = np.concatenate([offsets_m, branches_m], axis=2).reshape(n, -1, 2)
+        xyz = motion.from_frame(offsets_m).reshape(n, count, -1, 3)
         keep_to_water(analogs.history.states, advice.found, blind_s, horizons_s, radii, is_used, xyz)
 
-        paths, supporting = _paths(xyz.transpose(0, 2, 1, 3)), analogs.voyages(advice, leads)
-        return [
-            Forecast(
-                "analogs" if known else "dead_reckoning",
-                True,
-                start,
-                path,
-                own_radii,
-                sorted(
-                    (Branch(*each) for each in zip(own_odds, branches, strict=True) if each[0]), reverse=True
-                ),
-                [self.voyage_ids[v] for v in voyages[:MOST_SUPPORTING]] if known else [],
+        forecasts, supporting = [], analogs.voyages(advice, leads)
+        for row, (path, *ways) in enumerate(_paths(xyz.transpose(0, 2, 1, 3))):
+            branches = [
+                Branch(*each) for each in zip(probabilities[row].tolist(), ways, strict=True) if each[0]
+            ]
+            branches.sort(reverse=True)
+            method: Method = "analogs" if is_known[row] else "dead_reckoning"
+            ids = [self.voyage_ids[v] for v in supporting[row][:MOST_SUPPORTING]] if is_known[row] else []
+            forecasts.append(
+                Forecast(method, True, start_s.item(row), path, radii[row].tolist(), branches, ids)
             )
-            for known, start, (path, *branches), own_radii, own_odds, voyages in zip(
-                is_known.tolist(),
-                start_s.tolist(),
-                paths,
-                radii.tolist(),
-                probabilities.tolist(),
-                supporting,
-                strict=True,
-            )
-        ]
+        return forecasts
 
 
 def _at_horizons(
@@ -136,7 +124,7 @@ def _at_horizons(
 ) -> tuple[Floats, Floats]:
     """Offsets (vessels, horizons, 2) and radii, in metres."""
     radii = radii_m(motion, sketch.spreads_m, factors)
-    both = at_horizons(np.append(sketch.offsets_m, radii[..., None], axis=2), horizons_s)
+    both = at_horizons(np.concatenate([sketch.offsets_m, radii[..., None]], axis=2), horizons_s)
     return both[..., :2], np.maximum(both[..., 2], least_radii_m(motion)[:, None])
 
 

@@ -16,7 +16,7 @@ from model.compiled import kernel, vectorised
 
 KEY_SIZE = 16  # fixed, so that a key is one cache line and one vector register
 LEAF_ROWS = 32
-MOST_LEAVES = 24  # bounds the work of a search; its effect on forecast error is within the noise
+MOST_LEAVES = 24  # bounds the work of a search, which is therefore approximate
 PASSAGE_STATES = 15  # states closer together than this belong to one passage
 
 

@@ -36,8 +36,11 @@ class Logbook:
 
     @cached_property
     def span_s(self) -> float:
-        """The time in which most of the fixes lie; a stray old voyage does not stretch it."""
-        return float(np.ptp(np.quantile(self.points["time_s"], [0.02, 0.98])))
+        """The time that the fixes cover, not counting a stray old voyage or years between two files."""
+        times_s = self.points["time_s"]
+        return min(
+            float(np.ptp(np.quantile(times_s, [0.02, 0.98]))), 3600.0 * len(np.unique(times_s // 3600))
+        )
 
     def run_of(self, fixes: Ints) -> Ints:
         return np.searchsorted(self.bounds, fixes, side="right") - 1

@@ -41,7 +41,7 @@ HELD_OUT, MOST_HELD_OUT = 0.15, 1000  # of the voyages; a thousand pin the cover
 MOST_CALIBRATING = 10_000  # examples; at most one for each minute held out
 
 LEAST_STEPS = 300  # with fewer, the network has not learned even to follow an analog
-MOST_STEPS, BATCH_SIZE = 7000, 256  # what two cores do in two and a half minutes
+MOST_STEPS, BATCH_SIZE = 7000, 256  # what two cores do in under four minutes
 MOST_PASSES = 5  # over each minute under way; past this, a small corpus is learned by heart
 STALEST = 0.25  # of the corpus's time span: a model is used for a while after it is trained
 NAMELESS_SHARE = 0.2  # of examples, which are shown without their vessel's id
@@ -80,8 +80,8 @@ def split_moments(logbook: Logbook, rng: np.random.Generator) -> tuple[Moments, 
     if len(voyages) < MIN_VOYAGES or under_way_s < MIN_UNDER_WAY_S:
         raise TooLittleDataError(
             f"A forecaster needs {MIN_VOYAGES} voyages with times, and {MIN_UNDER_WAY_S // 3600} hours "
-            "under way; "
-            f"there are {len(voyages)} with {under_way_s / 3600:.1f} hours. Load more with `clais ingest`."
+            f"under way; there are {len(voyages)} with {under_way_s / 3600:.1f} hours. "
+            "Load more with `clais ingest`."
         )
     is_held_out = np.zeros(len(logbook.voyage_ids), np.bool_)
     is_held_out[rng.choice(voyages, min(round(HELD_OUT * len(voyages)), MOST_HELD_OUT), replace=False)] = True
@@ -100,19 +100,15 @@ def _train_analogs(
         importance = np.isfinite(truth[..., 0]) * pace_m_s(motion)[:, None]  # errors count in metres
         return [*map(torch.from_numpy, (*evidence, np.nan_to_num(truth), importance.astype(np.float32)))]
 
+    def loss(*batch: Tensor) -> Tensor:
+        *evidence, truth, importance = batch
+        return loss_of(network(*evidence), truth, importance)
+
     network = AnalogNetwork()
-    steps = math.ceil(
-        effort * np.clip(MOST_PASSES * moments.total_s / 60 / BATCH_SIZE, LEAST_STEPS, MOST_STEPS)
-    )
+    steps_needed = MOST_PASSES * moments.total_s / 60 / BATCH_SIZE
+    steps = math.ceil(effort * np.clip(steps_needed, LEAST_STEPS, MOST_STEPS))
     with _made_ahead(make_batch, steps) as batches:
-        fit(
-            network,
-            batches,
-            steps,
-            lambda *batch: loss_of(network(*batch[:-2]), *batch[-2:]),
-            "analogs",
-            progress,
-        )
+        fit(network, batches, steps, loss, "analogs", progress)
     return network
 
 

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Annotated
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
 from pydantic import ConfigDict, Field
+from pydantic_core import to_json
 from typing_extensions import TypedDict
 
 from app.api.problems import documented
@@ -50,19 +51,24 @@ class PredictionBatch(TypedDict):
     results: Annotated[list[Prediction], Field(description="One for each track, in their order.")]
 
 
-@router.post("/predict")
-def predict(request: PredictRequest, service: ServiceDep) -> Prediction:
+@router.post("/predict", response_model=Prediction)
+def predict(request: PredictRequest, service: ServiceDep) -> Response:
     """Positions ahead of a track whose points all have a `time`. Its last 30 minutes are read.
 
     With a `vessel_id`, that vessel's own earlier voyages are used too.
     """
-    return _answers(service, [request.resolve(service.store)], request)[0]
+    return _json(_answers(service, [request.resolve(service.store)], request)[0])
 
 
-@router.post("/predict/batch")
-def predict_batch(request: PredictBatchRequest, service: ServiceDep) -> PredictionBatch:
+@router.post("/predict/batch", response_model=PredictionBatch)
+def predict_batch(request: PredictBatchRequest, service: ServiceDep) -> Response:
     """The same forecast for many vessels."""
-    return {"results": _answers(service, request.resolve(service.store), request)}
+    return _json({"results": _answers(service, request.resolve(service.store), request)})
+
+
+def _json(answer: Prediction | PredictionBatch) -> Response:
+    """Left to FastAPI, the answer would make a second trip to a thread, only to be validated."""
+    return Response(to_json(answer), media_type="application/json")
 
 
 def _answers(service: Service, tracks: Sequence[Trajectory], options: PredictOptions) -> list[Prediction]:

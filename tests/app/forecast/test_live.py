@@ -1,10 +1,11 @@
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
 
 from app.forecast import voyages as choosing
-from app.forecast.live import LiveForecaster
+from app.forecast.live import FRESH_S, LiveForecaster
 from app.store import models, trajectories
 from app.training.forecaster import train_forecaster
 from model.errors import TooLittleDataError
@@ -28,6 +29,7 @@ def test_it_follows_the_store_and_never_names_a_deleted_voyage(store):
     put(store, voyages())
     with store.writing() as write:
         models.go_live(write, "forecaster", models.save(write, "forecaster", *dump(forecaster())))
+    time.sleep(FRESH_S)
     with ThreadPoolExecutor(4) as pool:
         answers = list(pool.map(lambda _: live.predict([track], [30]), range(8)))
     assert answers == [forecaster().predict([track], [30])] * 8
@@ -35,6 +37,7 @@ def test_it_follows_the_store_and_never_names_a_deleted_voyage(store):
     first, *others = answers[0][0].voyage_ids
     with store.writing() as write:
         trajectories.remove(write, [first])
+    time.sleep(FRESH_S)
     for each in (live, LiveForecaster(store)):
         assert each.predict([track], [30])[0].voyage_ids == others
 
