@@ -15,11 +15,14 @@ def connect(settings: Settings) -> Engine:
     """An engine in autocommit mode: `Store` begins each transaction itself, in the mode that it needs."""
     if settings.database_url:
         url = _postgres_url(settings.database_url.get_secret_value())
-        return create_engine(url, isolation_level="AUTOCOMMIT", max_overflow=45, hide_parameters=True)
+        return create_engine(
+            url, isolation_level="AUTOCOMMIT", pool_size=20, max_overflow=20, hide_parameters=True
+        )
     settings.home.mkdir(parents=True, exist_ok=True)
     engine = create_engine(
         URL.create("sqlite", database=str(settings.home / "clais.sqlite")),
         isolation_level="AUTOCOMMIT",
+        pool_size=20,
         max_overflow=-1,
         hide_parameters=True,
         connect_args={"timeout": WRITER_WAIT_S},

@@ -5,22 +5,11 @@ import secrets
 import time
 from typing import NamedTuple
 
-from sqlalchemy import Boolean, Column, Connection, Double, Table, Text, delete, insert, select, update
+from sqlalchemy import Connection, delete, insert, select, update
 
 from app.store.store import Write
-from app.store.tables import metadata
+from app.store.tables import api_keys
 from model.errors import UserError
-
-# A revoked key keeps its row, so that revoking the last one locks the service and does not open it.
-api_keys = Table(
-    "api_keys",
-    metadata,
-    Column("name", Text, primary_key=True),
-    Column("digest", Text, nullable=False, unique=True),
-    Column("can_write", Boolean, nullable=False),
-    Column("created_s", Double, nullable=False),
-    Column("revoked", Boolean, nullable=False),
-)
 
 
 class Key(NamedTuple):

@@ -91,3 +91,14 @@ embeddings = Table(
     Column("model_id", Text, ForeignKey("models.id", ondelete="CASCADE"), primary_key=True),
     Column("vector", LargeBinary, nullable=False),  # little-endian float32
 )
+
+# A revoked key keeps its row, so that revoking the last one locks the service and does not open it.
+api_keys = Table(
+    "api_keys",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("digest", Text, nullable=False, unique=True),
+    Column("can_write", Boolean, nullable=False),
+    Column("created_s", Double, nullable=False),
+    Column("revoked", Boolean, nullable=False),
+)
