@@ -1,27 +1,23 @@
 /** The Anomalies layer and tab, and the verdict on the voyage in question. */
 
 import { ask } from "./api.js";
-import { showing } from "./curl.js";
 import { byId, element, listItem } from "./dom.js";
 import { count, factsOf, nameOf } from "./format.js";
 import { drawLine, newLayer } from "./lines.js";
+import { startOverlay } from "./overlay.js";
 import { chooseVoyage, currentQuery, QUERY } from "./query.js";
-import { state, watchAsync } from "./state.js";
+import { watchAsync } from "./state.js";
 
 const REQUEST = { path: "anomalies?limit=25&min_score=0.9&geometry_points=100" };
 const REASONS = { off_route: "Off route", against_flow: "Against the flow", unusual_speed: "Unusual speed" };
 
 export function startAnomalies() {
-  const layer = newLayer("anomalies");
-  showing("anomalies", REQUEST);
-  watchAsync(["anomalies"], byId("anomalies-status"), async (signal) => {
-    layer.clearLayers();
-    byId("anomaly-list").replaceChildren();
-    if (!state.anomalies) return "The Anomalies layer is switched off.";
-    const { anomalies, unscored } = await ask(REQUEST, signal);
-    byId("anomaly-list").replaceChildren(...anomalies.map((voyage, at) => show(layer, voyage, at)));
-    const waiting = unscored ? ` Not scored yet: ${count(unscored, "new voyage")}.` : "";
-    return `${anomalies.length ? "The most unusual voyages. Thick red marks where." : "Nothing stands out."}${waiting}`;
+  startOverlay("anomalies", REQUEST, ({ anomalies, unscored }, layer, list) => {
+    list.append(...anomalies.map((voyage, at) => show(layer, voyage, at)));
+    const found = anomalies.length
+      ? "The most unusual voyages. Thick red marks where."
+      : "Nothing stands out.";
+    return unscored ? `${found} Not scored yet: ${count(unscored, "new voyage")}.` : found;
   });
 }
 

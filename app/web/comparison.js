@@ -38,7 +38,7 @@ export function startComparison() {
       element(
         "p",
         {},
-        `Grey lines join the points that ${NAMES[pairing]} matches. The widest pair is ${widest} apart.`,
+        `Grey lines join the points that ${NAMES[pairing]} matches, at even steps. The widest pair is ${widest} apart.`,
       ),
     );
     byId("comparison").scrollIntoView({ block: "nearest" });

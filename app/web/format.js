@@ -14,7 +14,8 @@ export const instant = (time) => `${new Date(time).toISOString().slice(0, 16).re
 
 export function duration(seconds) {
   const minutes = Math.round(seconds / 60);
-  return minutes < 60 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+  if (minutes < 60) return `${minutes} min`;
+  return `${Math.floor(minutes / 60)} h${minutes % 60 ? ` ${minutes % 60} min` : ""}`;
 }
 
 export const nameOf = (voyage) => voyage.vessel_name ?? voyage.vessel_id ?? voyage.id;

@@ -6,7 +6,7 @@ import { factsOf, nameOf } from "./format.js";
 import { alongM } from "./geometry.js";
 import { drawDot, drawLine, newLayer } from "./lines.js";
 import { fit, latLngs } from "./map.js";
-import { state, update, watchAsync } from "./state.js";
+import { state, update, watch, watchAsync } from "./state.js";
 
 export const QUERY = ["voyage", "line"];
 export const NO_QUERY = "Click a voyage on the map, draw a line, or drop a CSV, GeoJSON or GPX file here.";
@@ -30,14 +30,14 @@ function choose(changes) {
   update({ voyage: "", line: "", compare: "", at: "", tab, ...changes }, { isStep: true });
 }
 
-/** The voyage, or null. Its `named` field names it in a request. */
+/** The voyage, or null; the map moves to it if no view is set. Its `named` field names it in a request. */
 export async function currentQuery(signal) {
   if (cached.voyage !== state.voyage || cached.line !== state.line) {
     cached = { voyage: state.voyage, line: state.line, query: load(state) };
     cached.query.catch(() => (cached = {}));
   }
   const query = await cached.query;
-  signal.throwIfAborted();
+  signal?.throwIfAborted();
   if (query && !state.view) fit(latLngs(query.points));
   return query;
 }
@@ -70,6 +70,7 @@ async function load({ voyage, line }) {
 export function startQuery() {
   const layer = newLayer("query");
   byId("clear").onclick = () => choose({});
+  watch(["view"], () => state.view || currentQuery().catch(() => null)); // the voyage may be the same one
   watchAsync([...QUERY, "tab"], byId("query-status"), async (signal) => {
     layer.clearLayers();
     const query = await currentQuery(signal).catch((error) => {

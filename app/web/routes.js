@@ -1,13 +1,11 @@
 /** The Routes layer and tab. */
 
-import { ask } from "./api.js";
-import { showing } from "./curl.js";
-import { byId, element, listItem } from "./dom.js";
+import { element, listItem } from "./dom.js";
 import { count, duration, metres } from "./format.js";
-import { drawLine, newLayer } from "./lines.js";
+import { drawLine } from "./lines.js";
 import { fit, latLngs } from "./map.js";
+import { startOverlay } from "./overlay.js";
 import { chooseVoyage } from "./query.js";
-import { state, watchAsync } from "./state.js";
 
 const REQUEST = { path: "routes?limit=200" };
 const HUES = 8; // in map.css
@@ -16,16 +14,9 @@ const COMPASS = ["north", "north-east", "east", "south-east", "south", "south-we
 const ROUND_TRIP_SHARE = 0.25; // of its length, at most, between a round trip's ends
 
 export function startRoutes() {
-  const layer = newLayer("routes");
-  showing("routes", REQUEST);
-  watchAsync(["routes"], byId("routes-status"), async (signal) => {
-    layer.clearLayers();
-    byId("route-list").replaceChildren();
-    if (!state.routes) return "The Routes layer is switched off.";
-    const { routes, total } = await ask(REQUEST, signal);
+  startOverlay("routes", REQUEST, ({ routes, total }, layer, list) => {
     const quietestFirst = [...routes.entries()].reverse(); // so that the busiest lie on top
-    for (const [at, route] of quietestFirst)
-      byId("route-list").prepend(show(layer, route, at, routes[0].voyage_count));
+    for (const [at, route] of quietestFirst) list.prepend(show(layer, route, at, routes[0].voyage_count));
     if (!total) return "No way is sailed often enough to be a route yet.";
     return `${routes.length < total ? `The busiest ${routes.length} of ` : ""}${count(total, "usual route")}.`;
   });
