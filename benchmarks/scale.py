@@ -33,7 +33,7 @@ SHIFT_DEG = 0.004
 
 
 def add_copies(store: Store, snapshot: Snapshot, real: list[Trajectory], numbers: range) -> float:
-    """Store and embed them, and return the seconds that the embedding took."""
+    """Store and embed them, and return the CPU seconds that the embedding took."""
     rng, originals = np.random.default_rng(numbers.start), zip(numbers, cycle(real))
     while batch := list(islice(originals, 5_000)):
         copies = []
@@ -44,9 +44,9 @@ def add_copies(store: Store, snapshot: Snapshot, real: list[Trajectory], numbers
             copies.append(replace(voyage, id=f"copy-{number}", points=points, end_reason=None))
         with store.writing() as write:
             trajectories.put(write, copies)
-    start = time.perf_counter()
+    start = time.process_time()
     embed_lacking(store, snapshot.encoder, quiet)
-    return time.perf_counter() - start
+    return time.process_time() - start
 
 
 def measure(store: Store, queries: list[Trajectory]) -> tuple[dict[str, float], list[list[str]]]:
@@ -60,8 +60,7 @@ def measure(store: Store, queries: list[Trajectory]) -> tuple[dict[str, float], 
     return {name: seconds[0] for name, (seconds, _) in answers.items()}, answers["route"][1]
 
 
-def report(store: Store, queries: list[Trajectory], total: int = 1_000_000) -> None:
-    small, _ = measure(store, queries)
+def grow(store: Store, total: int = 1_000_000) -> None:
     live = LiveSnapshot(store)
     snapshot = live.current()
     with store.reading() as connection:
@@ -69,15 +68,22 @@ def report(store: Store, queries: list[Trajectory], total: int = 1_000_000) -> N
     added = total - len(real)
     tenth_s = add_copies(store, snapshot, real, range(added // 10))
     rest_s = add_copies(store, snapshot, real, range(added // 10, added))
-    print(f"Embedding ten times the voyages costs {(tenth_s + rest_s) / tenth_s:.1f} times as much")
-    start = time.perf_counter()
-    snapshot = live.current()
-    print(f"The snapshot of {len(snapshot.rows):,} voyages took {time.perf_counter() - start:.0f} s")
+    ratio = (tenth_s + rest_s) / tenth_s
+    print(
+        f"Embedding ten times the voyages takes {ratio:.1f} times the CPU: {tenth_s + rest_s:.0f} s",
+        flush=True,
+    )
+    start = time.process_time()
+    live.current()
+    print(f"Building the snapshot takes {time.process_time() - start:.0f} s of CPU", flush=True)
 
+
+def compare(store: Store, queries: list[Trajectory], small: dict[str, float]) -> None:
     large, found = measure(store, queries)
-    print(f"| measure | p50 on {len(real):,}, ms | on {total:,}, ms | ratio |\n|---|---|---|---|")
+    print("| measure | p50 before, ms | p50 after, ms | ratio |\n|---|---|---|---|")
     for name in MEASURES:
         print_row(name, *np.round([small[name] * 1e3, large[name] * 1e3, large[name] / small[name]], 1))
+    snapshot = LiveSnapshot(store).current()
     snapshot.sketches = index.VectorIndex(snapshot.sketches.vectors, None)
     snapshot.embeddings = index.VectorIndex(snapshot.embeddings.vectors, None)
     flat = search(snapshot, queries, Question(), snapshot.alive, Deadline())
@@ -86,5 +92,7 @@ def report(store: Store, queries: list[Trajectory], total: int = 1_000_000) -> N
 
 
 if __name__ == "__main__":
-    with trained_store(Path(sys.argv[1])) as prepared:
-        report(*prepared, *map(int, sys.argv[2:]))
+    with trained_store(Path(sys.argv[1])) as (store, queries):
+        before, _ = measure(store, queries)
+        grow(store, *map(int, sys.argv[2:]))
+        compare(store, queries, before)

@@ -11,3 +11,7 @@ class TooLittleDataError(UserError):
 
 class TooMuchWorkError(UserError):
     """A request ran past its time limit."""
+
+
+class NotYetError(UserError):
+    """The same request will succeed once some background work is done."""

@@ -15,12 +15,12 @@ from starlette.exceptions import HTTPException
 from app.search.pipeline import EmptyStoreError
 from app.store.models import NoModelError
 from app.store.trajectories import UnknownTrajectoryError
-from model.errors import UserError
+from model.errors import NotYetError, UserError
 
 MEDIA_TYPE = "application/problem+json"
 RETRY = {"Retry-After": "1"}
 MAX_FAULTS = 10
-STATUSES = {UnknownTrajectoryError: 404, NoModelError: 409, EmptyStoreError: 409}
+STATUSES = {UnknownTrajectoryError: 404, NoModelError: 409, EmptyStoreError: 409, NotYetError: 503}
 MEANINGS = {
     400: "The body cannot be read.",
     401: "A key is needed, and none or a wrong one was sent.",
@@ -79,7 +79,8 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
 def handle(app: FastAPI) -> None:
     @app.exception_handler(UserError)
     async def _user(_: Request, error: UserError) -> JSONResponse:
-        return problem(STATUSES.get(type(error), 422), str(error))
+        status = STATUSES.get(type(error), 422)
+        return problem(status, str(error), RETRY if status == 503 else None)
 
     @app.exception_handler(RequestValidationError)
     async def _malformed(_: Request, error: RequestValidationError) -> JSONResponse:

@@ -11,7 +11,7 @@ from app.store.models import NoModelError
 from app.store.store import Revision, Store, has_revision
 from app.traffic.model import TrafficModel
 from model.arrays import Ints, Mask
-from model.errors import TooMuchWorkError, UserError
+from model.errors import NotYetError, UserError
 from model.tracks.trajectory import Trajectory, make_points
 from model.traffic.routes import NO_ROUTE
 
@@ -38,7 +38,7 @@ class LiveTraffic:
         model_id, model = self._current(snapshot)
         routes = model.routes.by_row(snapshot, self.catch_up_s)
         if waiting := np.isnan(routes[snapshot.rows]).sum():
-            raise TooMuchWorkError(
+            raise NotYetError(
                 f"{waiting:,} newly stored voyages are still being put on their routes. Ask again."
             )
         # An id names its model, so that one from before a retraining is refused and not misread.

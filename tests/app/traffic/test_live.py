@@ -8,7 +8,7 @@ from app.store import trajectories
 from app.store.store import Store
 from app.traffic.live import LiveTraffic
 from app.training import traffic as training
-from model.errors import TooMuchWorkError, UserError
+from model.errors import NotYetError, UserError
 from model.progress import quiet
 from model.tracks.geodesy import to_lon_lat
 from tests.model.traffic.scheme import scheme
@@ -31,7 +31,7 @@ def test_a_server_takes_over_what_training_had_no_time_for(store, monkeypatch):
     assert np.isnan(scores.by_row(snapshot, 0)).all()
     assert scores.by_row(snapshot, 60).tolist() == expected.tolist()
     hurried.catch_up_s = 0
-    with pytest.raises(TooMuchWorkError, match="100 newly stored voyages"):
+    with pytest.raises(NotYetError, match="100 newly stored voyages"):
         hurried.routes(snapshot)
 
 
