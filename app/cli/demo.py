@@ -9,7 +9,7 @@ import typer
 from app.cli.console import open_store, progress_bars
 
 SAMPLE = Path(__file__).parents[1] / "sample" / "ny_harbor_2020_12_week.csv.gz"
-EFFORT = 0.3  # enough for a week of one harbour
+EFFORT = 0.2  # enough for a week of one harbour
 WHAT_TO_TRY = """
 A week of New York Harbor is loaded. The map is at {url} and the API's manual at {url}/docs.
 Ask for the voyages most like a line from Manhattan to Staten Island:
