@@ -63,10 +63,8 @@ class GraphBuilder:
         """The keys of the cells in order, without repeats in a row, and thinned evenly if too many."""
         keys = self.region.key(track["lon"], track["lat"])
         keys = keys[np.diff(self.region.cell(keys), prepend=-1) != 0]
-        chosen: Ints = (
-            np.linspace(0, len(keys) - 1, min(len(keys), self.config.max_nodes)).round().astype(int)
-        )
-        return keys[chosen]
+        chosen = np.linspace(0, len(keys) - 1, min(len(keys), self.config.max_nodes)).round().astype(int)
+        return np.asarray(keys[chosen], np.int64)
 
 
 @kernel
