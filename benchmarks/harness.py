@@ -54,4 +54,4 @@ def recall(found: Sequence[Sequence[str]], true: Sequence[Sequence[str]]) -> flo
 
 
 def print_row(*cells: object) -> None:
-    print("", *cells, "", sep=" | ", flush=True)
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)

@@ -55,8 +55,9 @@ def measure(store: Store, queries: list[Trajectory]) -> tuple[dict[str, float], 
     with serving(store.settings) as api:
         ready_s = time.perf_counter() - start
         answers = {name: ask(api, queries, name) for name in MEASURES}
-        resident_gb = psutil.Process(api.process.pid).memory_info().rss / 1e9
-    print(f"Ready in {ready_s:.1f} s; {resident_gb:.1f} GB resident after the queries, mapped files included")
+        memory = psutil.Process(api.process.pid).memory_info()
+    own_gb, mapped_gb = (memory.rss - memory.shared) / 1e9, memory.shared / 1e9
+    print(f"Ready in {ready_s:.1f} s; then {own_gb:.1f} GB of its own and {mapped_gb:.1f} GB of mapped files")
     return {name: seconds[0] for name, (seconds, _) in answers.items()}, answers["route"][1]
 
 

@@ -2,7 +2,7 @@
 
     python -m benchmarks.search FILE
 
-The peer is timed on every 50th voyage and scaled up. `route` has no peer, so it stands beside the DTW scan.
+The peer is timed on every 200th voyage and scaled up. `route` has no peer, so it stands beside the DTW scan.
 """
 
 import sys
@@ -26,7 +26,7 @@ from model.tracks.geodesy import to_xyz
 from model.tracks.trajectory import Trajectory
 from tests.running import serving
 
-STRIDE = 50
+STRIDE = 200
 
 
 def by_full_scan(snapshot: Snapshot, query: Trajectory) -> list[str]:

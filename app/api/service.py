@@ -46,6 +46,7 @@ class Service:
     def warm_up(self) -> None:
         """Open the snapshot and the models, and run every kernel once so that no request waits for it."""
         snapshot = self.snapshots.current()
+        snapshot.prefetch()
         points = make_points([0, 0.01, 0.02], [1, 1, 1])
         xyz = to_xyz(points)
         for measure in get_args(GeometricMeasure):

@@ -1,5 +1,10 @@
 """The store at one revision, laid out for search. It never changes, so threads share it freely."""
 
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
 import numpy as np
 
 from app.search.catalogue import Catalogue
@@ -20,6 +25,7 @@ class Snapshot:
             name = index_column(files, column)
             return VectorIndex(columns[column], files.path(name) if name else None)
 
+        self._paths = [files.path(name) for name in columns if name != "xyz"]
         self.revision = files.manifest.revision
         self.keys = columns["keys"]
         self.alive = ~np.isin(self.keys, columns["removed"])
@@ -29,3 +35,9 @@ class Snapshot:
         self.sketches = indexed("sketches")
         self.encoder = encoder
         self.embeddings = indexed(vectors_column(encoder.id)) if encoder else None
+
+    def prefetch(self) -> None:
+        """Read all but the points into the page cache, which searches would fill a page at a time."""
+        for path in self._paths:
+            with suppress(FileNotFoundError), path.open("rb") as file, Path(os.devnull).open("wb") as nowhere:
+                shutil.copyfileobj(file, nowhere, 1 << 20)

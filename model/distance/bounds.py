@@ -48,7 +48,9 @@ def capsules_of(xyz: Floats) -> Floats32:
 
 
 @vectorised
-def frame_bounds(measure: int, query: Floats, frames: Floats32, rows: Ints) -> tuple[Floats32, Floats32]:
+def frame_bounds(
+    measure: int, query: Floats, frames: Floats32, starts: Ints, rows: Ints
+) -> tuple[Floats32, Floats32]:
     """For each row, a bound from its frame alone, and a guess at how far it is, to choose where to start."""
     own, runs = frame_of(query), _runs(query)
     bounds, guesses = np.empty(len(rows), np.float32), np.empty(len(rows), np.float32)
@@ -68,6 +70,8 @@ def frame_bounds(measure: int, query: Floats, frames: Floats32, rows: Ints) -> t
             bound = _outside_box_m(runs, frame)
         bounds[at] = bound * (1 - SLACK_SHARE) - SLACK_M
         guesses[at] = bound if measure in (HAUSDORFF, STRETCH) else side + first + last
+        if measure == DTW:  # a sum has at least as many terms as the longer track has points
+            guesses[at] *= max(len(query), starts[row + 1] - starts[row])
     return bounds, guesses
 
 

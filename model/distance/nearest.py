@@ -1,7 +1,8 @@
 """Exact top-k: the same answer as scoring every track, for a small part of the work.
 
-A few likely tracks are scored first, and the k-th of them sets a cutoff. Every other track must then pass
-bounds of rising cost, and those left are scored in order of their bounds until none can make the list.
+Tracks are taken in growing waves, the likeliest first, so that the k-th best so far soon sets a tight cutoff.
+Each must pass bounds of rising cost, and those left are scored in order of their bounds until none can make
+the list.
 """
 
 from typing import Literal
@@ -20,7 +21,7 @@ from model.distance.route import keep_if_nearer
 from model.distance.warping import warp_m
 
 CODES = {"dtw": DTW, "frechet": FRECHET, "hausdorff": HAUSDORFF, "stretch": STRETCH}
-LIKELY_PER_MATCH = 4
+LIKELY_PER_MATCH, WAVE_GROWTH = 4, 8
 CELLS_A_TURN = 200_000_000  # the compiled loops hand back this often, so that the clock can be read
 
 
@@ -54,11 +55,16 @@ def nearest(
             deadline.check()
             order = order[_score(code, query, shapes, candidates[order], bounds[order], best, best_m) :]
 
-    floors, guesses = frame_bounds(code, query, shapes.frames, rows)
-    likely = np.argpartition(guesses, min(LIKELY_PER_MATCH * k, len(rows)) - 1)[: LIKELY_PER_MATCH * k]
-    examine(rows[likely])
-    floors[likely] = np.inf
-    examine(rows[floors < best_m[-1]])
+    floors, guesses = frame_bounds(code, query, shapes.frames, shapes.starts, rows)
+    wanted = LIKELY_PER_MATCH * k
+    while len(rows):
+        stride = wanted // 8 or 1  # a sample tells well enough where the likeliest end
+        sample = guesses[::stride]
+        place = min(wanted // stride, len(sample) - 1)
+        likely = guesses <= np.partition(sample, place)[place] if wanted < len(rows) else guesses >= -np.inf
+        examine(rows[likely])
+        left = np.flatnonzero((floors < best_m[-1]) & ~likely)
+        rows, floors, guesses, wanted = rows[left], floors[left], guesses[left], wanted * WAVE_GROWTH
     return best, best_m / len(query) if code == STRETCH else best_m
 
 

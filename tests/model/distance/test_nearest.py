@@ -25,7 +25,7 @@ def scored(measure, query, track):
 @given(pair=fleets(2))
 def test_the_frame_never_overstates(measure, pair):
     a, b = map(to_xyz, pair)
-    [bound], _ = frame_bounds(CODES[measure], a, frame_of(b)[None], np.arange(1))
+    [bound], _ = frame_bounds(CODES[measure], a, frame_of(b)[None], np.array([0, len(b)]), np.arange(1))
     assert bound <= reference_m(measure, *pair)
 
 
@@ -42,7 +42,12 @@ def test_capsules_never_overstate_a_points_distance(pair):
 def test_no_bound_overstates_a_stretch(pair):
     steps, voyage = stretch.steps_of(to_xyz(pair[0])), to_xyz(pair[1])
     total_m = stretch.locate(steps, voyage)[0] * len(steps)
-    assert frame_bounds(CODES["stretch"], steps, frame_of(voyage)[None], np.arange(1))[0][0] <= total_m
+    assert (
+        frame_bounds(
+            CODES["stretch"], steps, frame_of(voyage)[None], np.array([0, len(voyage)]), np.arange(1)
+        )[0][0]
+        <= total_m
+    )
     assert capsule_bound(steps, capsules_of(voyage), True, 1e30, np.empty(len(steps), np.float32)) <= total_m
 
 
