@@ -9,6 +9,7 @@ from app.cli.console import open_store, print_csv, print_geojson, print_table
 
 commands = typer.Typer()
 
+PAIRS_WHILE_TORCH_LOADS = 400_000  # for a few queries, a full scan ends before the encoder is ready
 COLUMNS = ("id", "distance", "vessel_id", "vessel_name", "ship_type", "start_time", "end_time", "length_m")
 
 
@@ -30,12 +31,13 @@ def similar(
     from app.api.service import Service
     from app.ingest.queries import read_trajectories
     from app.search.filters import Filter
-    from app.search.pipeline import Question
+    from app.search.pipeline import SCAN_ROWS, Question
     from model.deadline import Deadline
 
     narrowed = Filter.model_validate_json(filter_json) if filter_json else None
-    question = Question(k=k, measure=measure, filter=narrowed, partial=partial)
     queries = read_trajectories(file)
+    scan_rows = max(SCAN_ROWS, PAIRS_WHILE_TORCH_LOADS // len(queries))
+    question = Question(k=k, measure=measure, filter=narrowed, partial=partial, scan_rows=scan_rows)
     with open_store() as store:
         found = Service(store).search([replace(query, id="") for query in queries], question, Deadline())
         ranked = [

@@ -33,6 +33,7 @@ class Question:
     measure: Measure = "route"
     filter: Filter | None = None
     partial: bool = False
+    scan_rows: int = SCAN_ROWS  # `route` scores every row when no more than this pass the filter
 
 
 class Hit(NamedTuple):
@@ -51,7 +52,7 @@ def search(
     if not len(snapshot.rows):
         raise EmptyStoreError
     passing = snapshot.rows if passes is snapshot.alive else np.flatnonzero(passes)
-    by_route = question.measure == "route" and not question.partial and len(passing) > SCAN_ROWS
+    by_route = question.measure == "route" and not question.partial and len(passing) > question.scan_rows
     needs_vectors = question.measure == "embedding" or (by_route and snapshot.encoder is not None)
     for at, query in enumerate(queries):
         deadline.check()
@@ -92,7 +93,7 @@ def _nearest(
             "stretch" if measure == "route" else measure, xyz, snapshot.corpus.shapes, rows, k, deadline
         )
     query = Corpus.of([xyz])
-    if len(rows) > SCAN_ROWS:
+    if len(rows) > question.scan_rows:
         # The encoder finds voyages that overlap the query, and the sketches find those that run beside it.
         wanted = MIN_CANDIDATES + CANDIDATES_PER_MATCH * k
         sources = [(snapshot.sketches, query.sketches[0])]
