@@ -23,9 +23,7 @@ from model.traffic.signs import Sign, Signs, signs_of
 Reason = Literal["off_route", "against_flow", "unusual_speed"]
 
 MIN_VOYAGES = 40  # fewer cannot tell one in twenty from the rest, nor fill a leg's list of neighbours
-YARDSTICK_VOYAGES = (
-    4_000  # puts the share that scores above 0.95 within 0.007 of 0.05, nineteen times in twenty
-)
+REFERENCE_VOYAGES = 4_000  # the share above 0.95 is then within 0.007 of 0.05, nineteen times in twenty
 LEGS = 64  # an unusual stretch is placed to one of this many parts of the voyage
 NOTABLE_SCORE = 0.9  # a sign that would earn this score alone is reported
 
@@ -75,11 +73,11 @@ class Scorer:
             )
         order = np.argsort(names)
         atlas, places = Atlas(wakes_of([voyages[at] for at in order])), np.argsort(order)
-        yardstick = legs_of([voyage.points for voyage in voyages[:YARDSTICK_VOYAGES]], LEGS)
-        strengths = np.empty((len(Sign), len(yardstick)))
-        for at, legs in enumerate(yardstick):
+        reference = legs_of([voyage.points for voyage in voyages[:REFERENCE_VOYAGES]], LEGS)
+        strengths = np.empty((len(Sign), len(reference)))
+        for at, legs in enumerate(reference):
             strengths[:, at] = signs_of(legs, atlas.read(legs, int(places[at]))).strengths
-            progress("Learning what is usual", at + 1, len(yardstick))
+            progress("Learning what is usual", at + 1, len(reference))
         ranked = np.sort(strengths)
         return cls(atlas, names[order], ranked, np.sort(_rarities(ranked, strengths).min(axis=0)))
 
