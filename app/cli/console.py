@@ -55,10 +55,9 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 
 def print_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    from app.export.spreadsheets import as_text
+    from app.export.spreadsheets import guarded
 
-    guarded = ([as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
-    csv.writer(sys.stdout, lineterminator="\n").writerows([header, *guarded])
+    csv.writer(sys.stdout, lineterminator="\n").writerows([header, *guarded(rows)])
 
 
 def print_geojson(

@@ -8,7 +8,7 @@ from pathlib import Path
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from app.export.spreadsheets import as_text
+from app.export.spreadsheets import guarded
 
 
 class Report:
@@ -18,8 +18,7 @@ class Report:
 
     def table(self, name: str, title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
         with (self.folder / f"{name}.csv").open("w", newline="", encoding="utf-8") as file:
-            guarded = ([as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
-            csv.writer(file).writerows([header, *guarded])
+            csv.writer(file).writerows([header, *guarded(rows)])
         lines = [header, ["---"] * len(header), *([_shown(cell) for cell in row] for row in rows)]
         print(f"\n## {title}\n", *(f"| {' | '.join(line)} |" for line in lines), sep="\n", flush=True)
 

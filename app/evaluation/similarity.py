@@ -11,6 +11,7 @@ from app.store import trajectories
 from app.store.store import Store
 from model.evaluation.similarity import MAX_POINTS, SWEEPS, Experiments
 from model.evaluation.twins import Figures, Method
+from model.tracks.boxes import width_deg
 from model.tracks.trajectory import Points
 
 Results = Sequence[tuple[str, float, Figures]]  # a method, a setting, and what it scored
@@ -22,7 +23,7 @@ def read_tracks(store: Store, box: Box | None, min_points: int, seed: int) -> li
             t.points for t in trajectories.sample(connection, most=50_000, most_points=20_000_000, seed=seed)
         ]
     if box:
-        width = box.east - box.west if box.east >= box.west else box.east - box.west + 360
+        width = width_deg(box.west, box.east)
         tracks = [
             t[((t["lon"] - box.west) % 360 <= width) & (t["lat"] >= box.south) & (t["lat"] <= box.north)]
             for t in tracks

@@ -4,6 +4,8 @@ A cell that starts like a formula gets a leading apostrophe, as OWASP advises ag
 Text that already looks guarded gets one more, so that taking one off always restores the original.
 """
 
+from collections.abc import Iterable, Iterator, Sequence
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -16,6 +18,10 @@ def as_texts(cells: pa.Array) -> pa.Array:
 
 def as_text(cell: str) -> str:
     return str(as_texts(pa.array([cell], pa.string()))[0].as_py())
+
+
+def guarded(rows: Iterable[Sequence[object]]) -> Iterator[list[object]]:
+    return ([as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
 
 
 def originals(cells: pa.Array) -> pa.Array:

@@ -9,12 +9,16 @@ from model.compiled import inlined, kernel
 from model.tracks.geodesy import EARTH_RADIUS_M
 
 
+def width_deg(west: float, east: float) -> float:
+    return east - west if east >= west else east - west + 360
+
+
 def sides_of(west: float, south: float, east: float, north: float) -> list[Floats]:
     """The box as one or two wedges, each of four planes (x, y, z, offset) that face inwards.
 
     It runs eastwards from `west`, so a box whose west is greater than its east spans the antimeridian.
     """
-    width = east - west if east >= west else east - west + 360
+    width = width_deg(west, east)
     if width > 180:
         return [
             *sides_of(west, south, west + width / 2, north),
