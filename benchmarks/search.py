@@ -31,7 +31,7 @@ STRIDE = 200
 
 def by_full_scan(snapshot: Snapshot, query: Trajectory) -> list[str]:
     rows, _ = nearest_routes(
-        Corpus.of([to_xyz(query.points)]).routes, snapshot.corpus.routes, snapshot.rows, 10
+        Corpus.of([to_xyz(query.points)]).routes, 0, snapshot.corpus.routes, snapshot.rows, 10
     )
     return [snapshot.catalogue.entry(row).id for row in rows]
 

@@ -53,7 +53,7 @@ class Service:
             distance_m(measure, xyz, xyz)
         shapes, rows = Corpus.of([xyz]).shapes, np.arange(1)
         nearest("stretch", xyz, shapes, rows, 1, Deadline())
-        pass_through(sides_of(0, 0, 1, 1)[0], shapes.xyz, shapes.starts, shapes.capsules, rows)
+        pass_through(sides_of(0, 0, 1, 1)[0], shapes.tracks, shapes.capsules, rows)
         if snapshot.encoder:
             snapshot.encoder.embed([points])
         self.forecaster.warm_up()

@@ -19,7 +19,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from app.store.store import Revision, Store
 
-FORMAT = 1  # raise it when any column's meaning changes; a snapshot in another format is rebuilt
+FORMAT = 2  # raise it when any column's meaning changes; a snapshot in another format is rebuilt
 
 
 def folder_of(store: Store) -> Path:
@@ -76,11 +76,10 @@ class Files:
 
     def read(self, name: str) -> NDArray[Any]:
         column = self.manifest.columns[name]
-        if not column.size_bytes:
-            return np.empty(column.shape, column.dtype)
+        if not column.size_bytes:  # which cannot be mapped
+            return np.frombuffer(b"", column.dtype).reshape(column.shape)
         with self.path(name).open("rb") as file:
-            # Never written, but marked writable: numba would compile every kernel again for read-only arrays.
-            mapped = mmap.mmap(file.fileno(), column.size_bytes, access=mmap.ACCESS_COPY)
+            mapped = mmap.mmap(file.fileno(), column.size_bytes, access=mmap.ACCESS_READ)
         return np.frombuffer(mapped, column.dtype).reshape(column.shape)
 
     def append(self, name: str, values: NDArray[Any]) -> None:

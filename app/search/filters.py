@@ -68,8 +68,6 @@ class Filter(Strict):
         if self.box:
             rows, shapes = np.flatnonzero(allowed), snapshot.corpus.shapes
             wedges = sides_of(**self.box.model_dump())
-            inside = [
-                pass_through(sides, shapes.xyz, shapes.starts, shapes.capsules, rows) for sides in wedges
-            ]
+            inside = [pass_through(sides, shapes.tracks, shapes.capsules, rows) for sides in wedges]
             allowed[rows] = np.any(inside, axis=0)
         return allowed

@@ -6,7 +6,6 @@ inverted index would mostly miss.
 """
 
 import math
-from pathlib import Path
 
 import faiss
 import numpy as np
@@ -17,33 +16,47 @@ from model.arrays import Floats32, Ints, Mask
 EXACT_ROWS = 30_000  # up to here a scan takes about a millisecond, so the index is flat
 PROBED_ROWS = 24_000  # that pass the filter, in the lists that one search opens
 MAX_UNINDEXED = 10_000
+RETRAIN_GROWTH = 1.25  # until the rows have grown by this much, new ones join the lists that there are
+SPARE_MATCHES = 20  # asked of the index beyond k, since a byte a channel can swap close neighbours
+
+Serialised = NDArray[np.uint8]
 
 
-def build(vectors: Floats32) -> NDArray[np.uint8]:
-    """The bytes of an index file."""
-    lists = int(2 * math.sqrt(len(vectors)))
-    index = faiss.index_factory(
-        vectors.shape[1], "Flat" if len(vectors) <= EXACT_ROWS else f"IVF{lists},Flat"
-    )
-    if not index.is_trained:
-        index.cp.min_points_per_centroid = 1
-        index.train(vectors[:: max(len(vectors) // (40 * lists), 1)])
-    index.add(vectors)
+def build(vectors: Floats32, earlier: Serialised | None = None, *, coarse: bool = False) -> Serialised:
+    """An index of the vectors. `earlier` is one of the first rows. A `coarse` one keeps a byte a channel."""
+    index = None if earlier is None else faiss.deserialize_index(earlier)
+    if not isinstance(index, faiss.IndexIVF) or _lists(len(vectors) / RETRAIN_GROWTH) > index.nlist:
+        index = _trained(vectors, coarse)
+    index.add(vectors[index.ntotal :])
     return np.asarray(faiss.serialize_index(index))
 
 
+def _lists(rows: float) -> int:
+    return int(2 * math.sqrt(rows))
+
+
+def _trained(vectors: Floats32, coarse: bool) -> faiss.Index:
+    if len(vectors) <= EXACT_ROWS:
+        return faiss.IndexFlatL2(vectors.shape[1])
+    lists = _lists(len(vectors))
+    index = faiss.index_factory(vectors.shape[1], f"IVF{lists},{'SQ8' if coarse else 'Flat'}")
+    index.by_residual, index.cp.min_points_per_centroid = False, 1
+    index.train(vectors[:: max(len(vectors) // (40 * lists), 1)])
+    return index
+
+
 class VectorIndex:
-    def __init__(self, vectors: Floats32, file: Path | None) -> None:
-        self.vectors = vectors
-        self._index = faiss.read_index(str(file), faiss.IO_FLAG_MMAP_IFC) if file else None
-        self._indexed = self._index.ntotal if self._index else 0
+    def __init__(self, vectors: Floats32, built: Serialised | None) -> None:
+        self.vectors, self._built, self._index = vectors, built, None
+        if built is not None:  # FAISS searches these very bytes, so they must outlive it
+            self._index = faiss.read_index(faiss.ZeroCopyIOReader(faiss.swig_ptr(built), built.size))
 
     def nearest(self, query: Floats32, k: int, allowed: Mask, rows: Ints) -> tuple[Ints, Floats32]:
         """Up to k rows, nearest first, and their distances. `rows` lists where `allowed` is true."""
         faiss.omp_set_num_threads(1)  # for this thread; requests are what runs in parallel
         if self._index and len(rows) > EXACT_ROWS // 4:
-            found = self._probe(query, k, allowed, len(rows))
-            rows = np.append(found[found >= 0], rows[np.searchsorted(rows, self._indexed) :])
+            found = self._probe(query, k + SPARE_MATCHES, allowed, len(rows))
+            rows = np.append(found[found >= 0], rows[np.searchsorted(rows, self._index.ntotal) :])
         squared = np.empty(len(rows), np.float32)
         pointers = map(faiss.swig_ptr, (squared, query, self.vectors, rows))
         faiss.fvec_L2sqr_by_idx(*pointers, len(query), 1, len(rows))

@@ -20,6 +20,7 @@ from model.distance.nearest import nearest
 from model.distance.route import nearest_routes
 from model.errors import UserError
 from model.tracks.geodesy import to_xyz
+from model.tracks.packed import xyz_of
 from model.tracks.trajectory import Trajectory
 
 SCAN_ROWS = 1_000  # `route` scores this many in about the time that choosing candidates takes
@@ -104,11 +105,11 @@ def _nearest(
         rows = np.unique(
             np.concatenate([index.nearest(own, wanted, allowed, rows)[0] for index, own in sources])
         )
-    return nearest_routes(query.routes, snapshot.corpus.routes, rows, k)
+    return nearest_routes(query.routes, 0, snapshot.corpus.routes, rows, k)
 
 
 def _hit(snapshot: Snapshot, row: int, distance: float, steps: Floats | None) -> Hit:
-    span = None if steps is None else stretch.locate(steps, snapshot.corpus.xyz(row))[1:]
+    span = None if steps is None else stretch.locate(steps, xyz_of(snapshot.corpus.shapes.tracks, row))[1:]
     return Hit(int(snapshot.keys[row]), snapshot.catalogue.entry(row), distance, span)
 
 

@@ -1,9 +1,6 @@
 """The store at one revision, laid out for search. It never changes, so threads share it freely."""
 
-import os
-import shutil
-from contextlib import suppress
-from pathlib import Path
+import mmap
 
 import numpy as np
 
@@ -23,9 +20,9 @@ class Snapshot:
 
         def indexed(column: str) -> VectorIndex:
             name = index_column(files, column)
-            return VectorIndex(columns[column], files.path(name) if name else None)
+            return VectorIndex(columns[column], columns[name] if name else None)
 
-        self._paths = [files.path(name) for name in columns if name != "xyz"]
+        self._columns = columns
         self.revision = files.manifest.revision
         self.keys = columns["keys"]
         self.alive = ~np.isin(self.keys, columns["removed"])
@@ -37,7 +34,6 @@ class Snapshot:
         self.embeddings = indexed(vectors_column(encoder.id)) if encoder else None
 
     def prefetch(self) -> None:
-        """Read all but the points into the page cache, which searches would fill a page at a time."""
-        for path in self._paths:
-            with suppress(FileNotFoundError), path.open("rb") as file, Path(os.devnull).open("wb") as nowhere:
-                shutil.copyfileobj(file, nowhere, 1 << 20)
+        """Touch every page, so that no search waits for the disk or for a page to be mapped."""
+        for column in self._columns.values():
+            column.reshape(-1).view(np.uint8)[:: mmap.PAGESIZE].sum()

@@ -35,12 +35,12 @@ def update(files: Files, connection: Connection, encoder: StoredEncoder | None, 
             files.append(name, values[:0])
         files.append("removed", np.empty(0, np.int64))
     _append_trajectories(files, connection, progress)
-    _refresh_index(files, "sketches")
+    _refresh_index(files, "sketches", coarse=False)  # they are places, anywhere on Earth
     if encoder_id != files.manifest.encoder_id:
         _forget(files, vectors_column(files.manifest.encoder_id))
     if encoder:
         _append_vectors(files, connection, encoder)
-        _refresh_index(files, vectors_column(encoder_id))
+        _refresh_index(files, vectors_column(encoder_id), coarse=True)
     files.manifest.revision, files.manifest.encoder_id = revision, encoder_id
     files.commit()
     return files
@@ -86,11 +86,12 @@ def _append_vectors(files: Files, connection: Connection, encoder: StoredEncoder
         files.append(column, np.array([found.get(key, removed) for key in keys]))
 
 
-def _refresh_index(files: Files, column: str) -> None:
+def _refresh_index(files: Files, column: str, *, coarse: bool) -> None:
     old, rows = index_column(files, column), files.length(column)
     if rows and (not old or rows - int(old.rpartition(".")[2]) > index.MAX_UNINDEXED):
+        built = index.build(files.read(column), files.read(old) if old else None, coarse=coarse)
         _forget(files, f"{column}.faiss.")
-        files.append(f"{column}.faiss.{rows}", index.build(files.read(column)))
+        files.append(f"{column}.faiss.{rows}", built)
 
 
 def _forget(files: Files, prefix: str) -> None:

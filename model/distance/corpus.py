@@ -6,20 +6,25 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from model.arrays import Floats, Floats32, Ints
+from model.arrays import Floats, Floats32
 from model.distance import route
-from model.distance.bounds import capsules_of, frame_of
+from model.distance.bounds.capsules import capsules_of
+from model.distance.bounds.frames import Frames, box_of, ends_of
+from model.distance.bounds.runs import runs_of
+from model.distance.bounds.slabs import RUNS, STORED_CORNERS, slabs_of
+from model.tracks.packed import PackedTracks, pack
 
 Columns = dict[str, NDArray[Any]]
 SKETCH_STEPS = slice(None, None, 9)  # 8 of a route's 64 steps, both ends among them
 
 
 class Shapes(NamedTuple):
-    """Track i has `xyz[starts[i] : starts[i + 1]]`."""
+    """The tracks, and for each what its bounds need."""
 
-    xyz: Floats
-    starts: Ints
-    frames: Floats32
+    tracks: PackedTracks
+    frames: Frames
+    runs: Floats32
+    slabs: Floats32
     capsules: Floats32
 
 
@@ -30,32 +35,34 @@ class Corpus(NamedTuple):
 
     @classmethod
     def of(cls, tracks_xyz: Sequence[Floats]) -> Self:
-        return cls.from_columns(columns_of(tracks_xyz))
+        columns = columns_of(tracks_xyz)
+        for column in columns.values():
+            column.flags.writeable = False  # like a mapped file, or numba would compile each kernel twice
+        return cls.from_columns(columns)
 
     @classmethod
     def from_columns(cls, columns: Mapping[str, NDArray[Any]]) -> Self:
-        starts, line_starts = (np.append(0, np.cumsum(columns[name])) for name in ("sizes", "line_sizes"))
+        tracks = PackedTracks(columns["points"], np.append(0, np.cumsum(columns["sizes"])))
+        frames = Frames(columns["boxes"], columns["ends"], columns["sizes"])
         return cls(
-            Shapes(columns["xyz"], starts, columns["frames"], columns["capsules"]),
-            route.Routes(columns["steps"], columns["samples"], columns["lines"], line_starts),
+            Shapes(tracks, frames, columns["runs"], columns["slabs"], columns["capsules"]),
+            route.Routes(tracks, columns["marks"], columns["steps"]),
             columns["sketches"],
         )
-
-    def xyz(self, row: int) -> Floats:
-        return self.shapes.xyz[self.shapes.starts[row] : self.shapes.starts[row + 1]]
 
 
 def columns_of(tracks_xyz: Sequence[Floats]) -> Columns:
     """Arrays for one or more tracks. Those of further tracks can simply be appended."""
-    steps, samples, lines = zip(*map(route.describe, tracks_xyz), strict=True)
+    steps = np.array([route.steps_of(xyz) for xyz in tracks_xyz])
     return {
-        "xyz": np.concatenate(tracks_xyz),
+        "points": pack(np.concatenate(tracks_xyz)),
         "sizes": np.array([len(xyz) for xyz in tracks_xyz]),
-        "frames": np.array([frame_of(xyz) for xyz in tracks_xyz]),
+        "boxes": np.array([box_of(xyz) for xyz in tracks_xyz]),
+        "ends": np.array([ends_of(xyz) for xyz in tracks_xyz]),
+        "runs": np.array([runs_of(xyz, RUNS) for xyz in tracks_xyz]),
+        "slabs": np.array([slabs_of(xyz, STORED_CORNERS) for xyz in tracks_xyz]),
         "capsules": np.array([capsules_of(xyz) for xyz in tracks_xyz]),
-        "steps": np.array(steps),
-        "samples": np.array(samples),
-        "lines": np.concatenate(lines),
-        "line_sizes": np.array([len(line) for line in lines]),
-        "sketches": np.array([own[SKETCH_STEPS].ravel() for own in steps]),
+        "marks": np.concatenate([route.marks_of(xyz) for xyz in tracks_xyz]),
+        "steps": steps,
+        "sketches": steps[:, SKETCH_STEPS].reshape(len(steps), -1),
     }

@@ -19,8 +19,8 @@ NO_BOUNDS = np.empty(0, np.float32)
 
 def distance_m(measure: GeometricMeasure, a_xyz: Floats, b_xyz: Floats) -> float:
     if measure == "route":
-        a, b = (Corpus.of([xyz]).routes for xyz in (a_xyz, b_xyz))
-        return float(nearest_routes(a, b, np.arange(1), 1)[1][0])
+        both = Corpus.of([a_xyz, b_xyz]).routes
+        return float(nearest_routes(both, 0, both, np.array([1]), 1)[1][0])
     if measure == "hausdorff":
         return hausdorff_m(a_xyz, b_xyz, np.inf)
     return warp_m(a_xyz, b_xyz, measure == "dtw", np.inf, NO_BOUNDS)

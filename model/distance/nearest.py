@@ -10,18 +10,23 @@ from typing import Literal
 import numpy as np
 
 from model.arrays import Floats, Floats32, Ints
-from model.compiled import kernel
+from model.compiled import kernel, prefetch
 from model.deadline import Deadline
 from model.distance import stretch
-from model.distance.bounds import DTW, FRECHET, HAUSDORFF, STRETCH, capsule_bound, capsules_of, frame_bounds
+from model.distance.bounds import DTW, FRECHET, HAUSDORFF, STRETCH
+from model.distance.bounds.capsules import capsule_bound, combs_of, sum_ahead
+from model.distance.bounds.frames import BLOCK, frames_within
+from model.distance.bounds.slabs import QUERY_CORNERS, query_outside_m, slabs_of, tracks_outside_m
 from model.distance.corpus import Shapes
 from model.distance.hausdorff import hausdorff_m
 from model.distance.measures import ExactMeasure
 from model.distance.route import keep_if_nearer
 from model.distance.warping import warp_m
+from model.tracks.packed import pack, points_of, unpack, xyz_of
 
 CODES = {"dtw": DTW, "frechet": FRECHET, "hausdorff": HAUSDORFF, "stretch": STRETCH}
 LIKELY_PER_MATCH, WAVE_GROWTH = 4, 8
+SAMPLE_BLOCKS = 64
 CELLS_A_TURN = 200_000_000  # the compiled loops hand back this often, so that the clock can be read
 
 
@@ -38,54 +43,84 @@ def nearest(
     best, best_m = np.zeros(k, np.int64), np.full(k, np.inf)
     if not k:
         return best, best_m
-    query = stretch.steps_of(query) if code == STRETCH else query
-    capsules = capsules_of(query)
+    # Rounded like the stored tracks, the query is at exactly 0 from a copy of itself.
+    query = stretch.steps_of(query) if code == STRETCH else unpack(pack(query))
+    slabs, combs = slabs_of(query, QUERY_CORNERS), combs_of(query)
 
-    def examine(candidates: Ints) -> None:
-        turn = CELLS_A_TURN // (16 * len(query))
-        bounds = np.empty(len(candidates))
-        for at in range(0, len(candidates), turn):
+    def examine(wave: Ints) -> None:
+        if code == DTW:
+            wave = wave.compress(tracks_outside_m(slabs, shapes.runs, wave) < best_m[-1])
+        if code in (DTW, STRETCH):
+            wave = wave.compress(query_outside_m(query, shapes.slabs, wave) < best_m[-1])
+        bounds, turn = np.empty(len(wave)), CELLS_A_TURN // (16 * len(query))
+        for at in range(0, len(wave), turn):
             deadline.check()
-            bounds[at : at + turn] = _bounds(
-                code, query, capsules, shapes, candidates[at : at + turn], best_m[-1]
+            bounds[at : at + turn] = _capsule_bounds(
+                code, combs, shapes.capsules, wave[at : at + turn], best_m[-1]
             )
         order = np.flatnonzero(bounds < best_m[-1])
         order = order[np.argsort(bounds[order], kind="stable")]
         while len(order):
             deadline.check()
-            order = order[_score(code, query, shapes, candidates[order], bounds[order], best, best_m) :]
+            order = order[_score(code, query, combs, shapes, wave[order], bounds[order], best, best_m) :]
 
-    floors, guesses = frame_bounds(code, query, shapes.frames, shapes.starts, rows)
-    wanted = LIKELY_PER_MATCH * k
-    while len(rows):
-        stride = wanted // 8 or 1  # a sample tells well enough where the likeliest end
-        sample = guesses[::stride]
-        place = min(wanted // stride, len(sample) - 1)
-        likely = guesses <= np.partition(sample, place)[place] if wanted < len(rows) else guesses >= -np.inf
-        examine(rows[likely])
-        left = np.flatnonzero((floors < best_m[-1]) & ~likely)
-        rows, floors, guesses, wanted = rows[left], floors[left], guesses[left], wanted * WAVE_GROWTH
+    # In a large store, the best of a sample spares most rows from being listed at all.
+    for among in (_sample(rows), rows) if len(rows) > 8 * SAMPLE_BLOCKS * BLOCK else (rows,):
+        left, floors, guesses = frames_within(code, query, shapes.frames, among, best_m[-1])
+        wanted = LIKELY_PER_MATCH * k
+        while len(left):
+            likely, count = _take(left, floors, guesses, best_m[-1], _about_nth(guesses, wanted))
+            examine(likely)
+            left, floors, guesses, wanted = (
+                left[:count],
+                floors[:count],
+                guesses[:count],
+                wanted * WAVE_GROWTH,
+            )
     return best, best_m / len(query) if code == STRETCH else best_m
 
 
+def _sample(rows: Ints) -> Ints:
+    return np.concatenate([part[:BLOCK] for part in np.array_split(rows, SAMPLE_BLOCKS)])
+
+
+def _about_nth(values: Floats32, n: int) -> float:
+    stride = n // 8 or 1
+    sample, place = values[::stride], n // stride
+    return float(np.partition(sample, place)[place]) if place < len(sample) else np.inf
+
+
 @kernel
-def _bounds(
-    code: int, query: Floats, capsules: Floats32, shapes: Shapes, rows: Ints, cutoff_m: float
-) -> Floats:
-    bounds, each_m = np.empty(len(rows)), np.empty(len(query), np.float32)
-    add = code in (DTW, STRETCH)
+def _take(rows: Ints, floors: Floats32, guesses: Floats32, cutoff_m: float, limit: float) -> tuple[Ints, int]:
+    """Of the rows under the cutoff, take those whose guess is within the limit. Keep and count the rest."""
+    likely, taken, kept = np.empty_like(rows), 0, 0
+    for i in range(len(rows)):
+        row, floor_m, guess, to = rows[i], floors[i], guesses[i], np.uint64(kept)
+        likely[np.uint64(taken)], rows[to], floors[to], guesses[to] = row, row, floor_m, guess
+        taken += (floor_m < cutoff_m) & (guess <= limit)
+        kept += (floor_m < cutoff_m) & (guess > limit)
+    return likely[:taken], kept
+
+
+@kernel
+def _capsule_bounds(code: int, combs: Floats32, capsules: Floats32, rows: Ints, cutoff_m: float) -> Floats:
+    bounds = np.empty(len(rows))
     for at, row in enumerate(rows):
-        bounds[at] = capsule_bound(query, shapes.capsules[row], add, cutoff_m, each_m)
-        if bounds[at] < cutoff_m and code != STRETCH:  # a voyage may go anywhere beyond the stretch
-            track = shapes.xyz[shapes.starts[row] : shapes.starts[row + 1]]
-            back_m = capsule_bound(track, capsules, add, cutoff_m, np.empty(len(track), np.float32))
-            bounds[at] = max(bounds[at], back_m)
+        prefetch(capsules[rows[min(at + 2, len(rows) - 1)]])
+        bounds[at] = capsule_bound(combs, capsules[row], code in (DTW, STRETCH), cutoff_m)
     return bounds
 
 
 @kernel
 def _score(
-    code: int, query: Floats, shapes: Shapes, rows: Ints, bounds: Floats, best: Ints, best_m: Floats
+    code: int,
+    query: Floats,
+    combs: Floats32,
+    shapes: Shapes,
+    rows: Ints,
+    bounds: Floats,
+    best: Ints,
+    best_m: Floats,
 ) -> int:
     """Score rows, in order of their bounds, for one turn. Returns how many are settled."""
     ahead_m, cells = np.empty(len(query) if code == DTW else 0, np.float32), 0
@@ -94,7 +129,8 @@ def _score(
             break
         if cells > CELLS_A_TURN:
             return at
-        track = shapes.xyz[shapes.starts[row] : shapes.starts[row + 1]]
+        prefetch(points_of(shapes.tracks, rows[min(at + 1, len(rows) - 1)]))
+        track = xyz_of(shapes.tracks, row)
         cells += len(query) * len(track)
         if code == STRETCH:
             distance_m = stretch.locate(query, track)[0] * len(query)  # a sum, like its bounds
@@ -102,16 +138,8 @@ def _score(
             distance_m = hausdorff_m(query, track, best_m[-1])
         else:
             if code == DTW:
-                capsule_bound(query, shapes.capsules[row], True, 1e300, ahead_m)
-                _sum_ahead(ahead_m)
+                capsule_bound(combs, shapes.capsules[row], True, 1e300)
+                sum_ahead(combs, ahead_m)
             distance_m = warp_m(query, track, code == DTW, best_m[-1], ahead_m)
         keep_if_nearer(best, best_m, row, distance_m)
     return len(rows)
-
-
-@kernel
-def _sum_ahead(each_m: Floats32) -> None:
-    """Replace each value by the sum of those after it."""
-    total = 0.0
-    for i in range(len(each_m) - 1, -1, -1):
-        each_m[i], total = total, total + each_m[i]

@@ -11,11 +11,13 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from model.arrays import Floats, Floats32, Ints
 from model.compiled import inlined, kernel, vectorised
 from model.tracks.backbone import backbone
 from model.tracks.geodesy import arc_m, chord_m
+from model.tracks.packed import PackedTracks, xyz_of
 from model.tracks.polyline import douglas_peucker, even_steps
 
 STEPS = 64
@@ -26,67 +28,66 @@ DISCOUNT = 23.0  # from the twin test: higher favours damaged copies, lower favo
 AT_REST_M = 15.0
 HEADING_M = 100.0  # a shorter step says less about the heading
 FULL_CREDIT = 1 << 16  # whole numbers make the running maximum one cycle a cell
+CORNER, SAMPLE_AHEAD, SAMPLE_BEHIND = 1, 2, 4  # a sample takes its heading from the fix ahead or behind
+
+Marks = NDArray[np.uint8]
 
 
 class Routes(NamedTuple):
-    """What the measure needs of some tracks. Track i has `lines[line_starts[i] : line_starts[i + 1]]`."""
+    """What the measure needs of some tracks."""
 
+    tracks: PackedTracks
+    marks: Marks  # for each point
     steps: Floats32  # (tracks, STEPS, 3)
-    samples: Floats32  # (tracks, SAMPLES, 6) position and heading; NaN fills the rows not needed
-    lines: Floats32  # (corners, 3)
-    line_starts: Ints
 
 
 @kernel
-def describe(xyz: Floats) -> tuple[Floats32, Floats32, Floats32]:
-    """One track's steps, samples and line."""
-    line = xyz[douglas_peucker(xyz, LINE_POINTS, LINE_TOLERANCE_M)]
-    return even_steps(backbone(xyz), STEPS).astype(np.float32), _samples(xyz), line.astype(np.float32)
+def steps_of(xyz: Floats) -> Floats32:
+    return even_steps(backbone(xyz), STEPS).astype(np.float32)
 
 
 @kernel
-def _samples(xyz: Floats) -> Floats32:
-    """Fixes spread over the track. Those at rest are at most a third, so a shared berth is not enough."""
-    n = len(xyz)
-    other, step_m = np.arange(n), np.zeros(n)  # each fix's nearer neighbour, which is seldom a spike
+def marks_of(xyz: Floats) -> Marks:
+    """Mark the corners of the track's line, and a sample of fixes spread over it.
+
+    Fixes at rest are at most a third of the sample, so that a shared berth is not enough.
+    """
+    n, marks = len(xyz), np.zeros(len(xyz), np.uint8)
+    marks[douglas_peucker(xyz, LINE_POINTS, LINE_TOLERANCE_M)] = CORNER
+    behind, step_m = np.zeros(n, np.bool_), np.zeros(n)  # to each fix's nearer neighbour, seldom a spike
     for i in range(n if n > 1 else 0):
-        back = i == n - 1 or (i > 0 and chord_m(xyz, i, xyz, i - 1) < chord_m(xyz, i, xyz, i + 1))
-        other[i] = i - 1 if back else i + 1
-        step_m[i] = chord_m(xyz, i, xyz, other[i])
+        behind[i] = i == n - 1 or (i > 0 and chord_m(xyz, i, xyz, i - 1) < chord_m(xyz, i, xyz, i + 1))
+        step_m[i] = chord_m(xyz, i, xyz, i - 1 if behind[i] else i + 1)
     resting = (step_m < AT_REST_M).sum()
     weights = np.cumsum(np.where(step_m < AT_REST_M, min(max(n - resting, 1) / (2 * resting + 1e-9), 1), 1))
     count = min(math.ceil(weights[-1]), SAMPLES)
-    samples = np.full((SAMPLES, 6), np.nan, np.float32)
     for sample in range(count):
         i = np.searchsorted(weights, (sample + 0.5) / count * weights[-1])
-        for axis in range(3):
-            step = (xyz[other[i], axis] - xyz[i, axis]) * (other[i] - i)
-            samples[sample, axis], samples[sample, 3 + axis] = xyz[i, axis], step / max(step_m[i], HEADING_M)
-    return samples
+        marks[i] |= SAMPLE_BEHIND if behind[i] else SAMPLE_AHEAD
+    return marks
 
 
 @kernel
-def nearest_routes(query: Routes, routes: Routes, rows: Ints, k: int) -> tuple[Ints, Floats]:
-    """The k of these rows that are nearest to the query's one track, nearest first, and their distances."""
+def nearest_routes(queries: Routes, query: int, routes: Routes, rows: Ints, k: int) -> tuple[Ints, Floats]:
+    """The k of these rows that are nearest to one of the queries, nearest first, and their distances."""
     scores = np.full(min(k, len(rows)), np.inf)
     best = np.zeros(len(scores), np.int64)
-    own_chords, own_samples = _chords(query.lines), _used(query.samples[0])
+    own = _marked(queries, query)
+    own_chords, own_samples = _chords(*own), _samples(*own)
     for row in rows:
-        offset_m = arc_m(_mean_gap_m(query.steps[0], routes.steps[row]))
-        overlap = _overlap(_used(routes.samples[row]), own_chords)
+        other, offset_m = _marked(routes, row), arc_m(_mean_gap_m(queries.steps[query], routes.steps[row]))
+        overlap = _overlap(_samples(*other), own_chords)
         if _score(offset_m, overlap) < scores[-1]:  # the other direction can only lower the overlap
-            line = routes.lines[routes.line_starts[row] : routes.line_starts[row + 1]]
-            keep_if_nearer(
-                best, scores, row, _score(offset_m, min(overlap, _overlap(own_samples, _chords(line))))
-            )
+            overlap = min(overlap, _overlap(own_samples, _chords(*other)))
+            keep_if_nearer(best, scores, row, _score(offset_m, overlap))
     return best, np.array([_parallel_m(score) for score in scores])
 
 
 @kernel
 def keep_if_nearer(rows: Ints, distances: Floats, row: int, distance: float) -> None:
-    """Put a row in its place among the nearest so far, if it has one."""
+    """Put a row in its place among the nearest so far, if it has one and is not there yet."""
     at = len(rows) - 1
-    if distance < distances[at]:
+    if distance < distances[at] and not ((rows == row) & (distances < np.inf)).any():
         while at and distances[at - 1] > distance:
             rows[at], distances[at] = rows[at - 1], distances[at - 1]
             at -= 1
@@ -110,9 +111,37 @@ def _parallel_m(score: float) -> float:
     return low
 
 
+@inlined
+def _marked(routes: Routes, row: int) -> tuple[Floats, Marks]:
+    return xyz_of(routes.tracks, row), routes.marks[routes.tracks.starts[row] : routes.tracks.starts[row + 1]]
+
+
 @kernel
-def _used(samples: Floats32) -> Floats32:
-    return samples[: np.searchsorted(np.isnan(samples[:, 0]), True)]
+def _where(marks: Marks, wanted: int) -> Ints:
+    """Like `np.flatnonzero`, without a branch to mispredict at every point."""
+    found, count = np.empty(len(marks), np.int64), 0
+    for i in range(len(marks)):
+        found[np.uint64(count)] = i
+        count += (marks[i] & wanted) != 0
+    return found[:count]
+
+
+@vectorised
+def _samples(xyz: Floats, marks: Marks) -> Floats32:
+    """(samples, 6): position and heading."""
+    chosen = _where(marks, SAMPLE_AHEAD | SAMPLE_BEHIND)
+    samples = np.empty((len(chosen), 6), np.float32)
+    for at in range(len(chosen)):
+        i = chosen[at]
+        start = i - (marks[i] & SAMPLE_BEHIND != 0)
+        end = min(start + 1, len(xyz) - 1)
+        scale = 1 / max(chord_m(xyz, start, xyz, end), HEADING_M)
+        for axis in range(3):
+            samples[at, axis], samples[at, 3 + axis] = (
+                xyz[i, axis],
+                (xyz[end, axis] - xyz[start, axis]) * scale,
+            )
+    return samples
 
 
 @vectorised
@@ -124,15 +153,16 @@ def _mean_gap_m(a: Floats32, b: Floats32) -> float:
 
 
 @vectorised
-def _chords(line: Floats32) -> Floats32:
+def _chords(xyz: Floats, marks: Marks) -> Floats32:
     """(7, chords): the start, the way to the end and the squared length. The last fills the SIMD lanes."""
-    chords = np.empty((7, (len(line) + 15) // 16 * 16), np.float32)
+    corners = _where(marks, CORNER)
+    chords = np.empty((7, (len(corners) + 15) // 16 * 16), np.float32)
     for j in range(chords.shape[1]):
-        end = min(j + 1, len(line) - 1)
-        start = max(end - 1, 0)
+        last = min(j + 1, len(corners) - 1)
+        start, end = corners[max(last - 1, 0)], corners[last]
         chords[6, j] = 1e-6
         for axis in range(3):
-            chords[axis, j], chords[3 + axis, j] = line[start, axis], line[end, axis] - line[start, axis]
+            chords[axis, j], chords[3 + axis, j] = xyz[start, axis], xyz[end, axis] - xyz[start, axis]
             chords[6, j] += chords[3 + axis, j] ** 2
     return chords
 

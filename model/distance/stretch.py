@@ -12,6 +12,7 @@ from model.tracks.polyline import even_steps, onto_segment
 
 STEPS = 32
 DETOUR_SHARE = 0.02  # of the way sailed beyond the stretch's own length; keeps a match within one passage
+STILL_M = 0.01  # a shorter chord has no heading
 
 
 def steps_of(stretch: Floats) -> Floats:
@@ -40,7 +41,7 @@ def locate(steps: Floats, voyage: Floats) -> tuple[float, int, int]:
             at_m, against = along[j] + share * (along[end] - along[j]), 0.0
             for axis in range(3):
                 against -= (steps[ahead, axis] - steps[behind, axis]) * (voyage[end, axis] - voyage[j, axis])
-            cosine = against / (step_m * (along[end] - along[j]) + 1e-9)
+            cosine = against / (step_m * (along[end] - along[j] + STILL_M) + 1e-9)
             if i == 0:
                 best = (0.0, j, at_m)
             elif cost[j] - DETOUR_SHARE * start_m[j] < best[0] - DETOUR_SHARE * best[2]:

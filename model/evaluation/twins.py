@@ -72,11 +72,13 @@ def _ahead_of(twin: int, search: Search, query: Points) -> Ints:
 def by_measure(measure: GeometricMeasure) -> Method:
     def among(tracks: Sequence[Points]) -> Search:
         corpus, rows = Corpus.of([to_xyz(track) for track in tracks]), np.arange(len(tracks))
-        if measure == "route":
-            return lambda query, k: nearest_routes(Corpus.of([to_xyz(query)]).routes, corpus.routes, rows, k)[
-                0
-            ]
-        return lambda query, k: nearest(measure, to_xyz(query), corpus.shapes, rows, k, Deadline())[0]
+
+        def search(query: Points, k: int) -> Ints:
+            if measure == "route":
+                return nearest_routes(Corpus.of([to_xyz(query)]).routes, 0, corpus.routes, rows, k)[0]
+            return nearest(measure, to_xyz(query), corpus.shapes, rows, k, Deadline())[0]
+
+        return search
 
     return among
 

@@ -7,13 +7,16 @@ import numpy as np
 from model.arrays import Floats, Floats32, Ints, Mask
 from model.compiled import inlined, kernel
 from model.tracks.geodesy import EARTH_RADIUS_M
+from model.tracks.packed import PackedTracks, xyz_of
+
+Sides = tuple[tuple[float, float, float, float], ...]
 
 
 def width_deg(west: float, east: float) -> float:
     return east - west if east >= west else east - west + 360
 
 
-def sides_of(west: float, south: float, east: float, north: float) -> list[Floats]:
+def sides_of(west: float, south: float, east: float, north: float) -> list[Sides]:
     """The box as one or two wedges, each of four planes (x, y, z, offset) that face inwards.
 
     It runs eastwards from `west`, so a box whose west is greater than its east spans the antimeridian.
@@ -26,33 +29,52 @@ def sides_of(west: float, south: float, east: float, north: float) -> list[Float
         ]
     w, e = math.radians(west), math.radians(west + max(width, 1e-7))
     low_m, high_m = (EARTH_RADIUS_M * math.sin(math.radians(lat)) for lat in (south, north))
-    meridians = [(-math.sin(w), math.cos(w), 0, 0), (math.sin(e), -math.cos(e), 0, 0)]
-    return [np.array([(0, 0, 1, -low_m), (0, 0, -1, high_m), *meridians], np.float64)]
+    meridians = (-math.sin(w), math.cos(w), 0.0, 0.0), (math.sin(e), -math.cos(e), 0.0, 0.0)
+    return [((0.0, 0.0, 1.0, -low_m), (0.0, 0.0, -1.0, high_m), *meridians)]
 
 
 @kernel
-def pass_through(sides: Floats, xyz: Floats, starts: Ints, capsules: Floats32, rows: Ints) -> Mask:
-    """Whether a point of each row's track, or the line between two, is in the wedge."""
+def pass_through(sides: Sides, tracks: PackedTracks, capsules: Floats32, rows: Ints) -> Mask:
+    """Whether a point of each row's track, or the line between two, is in the wedge.
+
+    Its points are read only if a capsule grazes the wedge and none runs well inside.
+    """
     inside = np.zeros(len(rows), np.bool_)
     for at, row in enumerate(rows):
-        near = False
-        for c in capsules[row]:
-            near = near or _meets(sides, (c[0], c[1], c[2]), (c[0] + c[3], c[1] + c[4], c[2] + c[5]), c[6])
-        for i in range(starts[row], starts[row + 1] if near else 0):
-            a, b = xyz[i], xyz[min(i + 1, starts[row + 1] - 1)]
-            if _meets(sides, (a[0], a[1], a[2]), (b[0], b[1], b[2]), 1e-6):
-                inside[at] = True
-                break
+        grazes = False
+        for i in range(capsules.shape[1]):
+            x, y, z, radius = (
+                capsules[row, i, 0],
+                capsules[row, i, 1],
+                capsules[row, i, 2],
+                capsules[row, i, 6],
+            )
+            end = x + capsules[row, i, 3], y + capsules[row, i, 4], z + capsules[row, i, 5]
+            if _meets(sides, (x, y, z), end, radius):
+                grazes, inside[at] = True, _meets(sides, (x, y, z), end, -radius)
+                if inside[at]:
+                    break
+        if grazes and not inside[at]:
+            inside[at] = _any_meets(sides, xyz_of(tracks, row))
     return inside
 
 
+@kernel
+def _any_meets(sides: Sides, xyz: Floats) -> bool:
+    for i in range(len(xyz)):
+        j = min(i + 1, len(xyz) - 1)
+        if _meets(sides, (xyz[i, 0], xyz[i, 1], xyz[i, 2]), (xyz[j, 0], xyz[j, 1], xyz[j, 2]), 1e-6):
+            return True
+    return False
+
+
 @inlined
-def _meets(sides: Floats, a: tuple[float, ...], b: tuple[float, ...], margin_m: float) -> bool:
+def _meets(sides: Sides, a: tuple[float, ...], b: tuple[float, ...], margin_m: float) -> bool:
     """Clip the chord from a to b by each side in turn (Liang and Barsky), and see if any is left."""
     enters, leaves = 0.0, 1.0
-    for i in range(len(sides)):
-        a_m = sides[i, 0] * a[0] + sides[i, 1] * a[1] + sides[i, 2] * a[2] + sides[i, 3] + margin_m
-        b_m = sides[i, 0] * b[0] + sides[i, 1] * b[1] + sides[i, 2] * b[2] + sides[i, 3] + margin_m
+    for x, y, z, offset_m in sides:
+        a_m = x * a[0] + y * a[1] + z * a[2] + offset_m + margin_m
+        b_m = x * b[0] + y * b[1] + z * b[2] + offset_m + margin_m
         if a_m < 0 and b_m < 0:
             return False
         if a_m < 0:

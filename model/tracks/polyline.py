@@ -48,6 +48,13 @@ def douglas_peucker(xyz: Floats, most: int, tolerance_m: float) -> Ints:
 
 
 @kernel
+def corners_of(xyz: Floats, count: int) -> Ints:
+    """Exactly so many of those indices. The last is repeated if the track has too few corners."""
+    corners = douglas_peucker(xyz, count, 0.0)
+    return corners[np.minimum(np.arange(count), len(corners) - 1)]
+
+
+@kernel
 def even_steps(xyz: Floats, count: int) -> Floats:
     """`count` positions, two or more, evenly spaced along the track from its first point to its last."""
     along = along_m(xyz)

@@ -55,12 +55,8 @@ def _graph(
 ) -> sparse.csr_array:
     size_m, all_others, all_shares = sizes_m(outlines), [], []
     for at, row in enumerate(rows):
-        line = routes.lines[routes.line_starts[row] : routes.line_starts[row + 1]]
-        own = Routes(
-            routes.steps[row : row + 1], routes.samples[row : row + 1], line, np.array([0, len(line)])
-        )
         candidates = rows[np.setdiff1d(proposed[at], [at])]
-        nearest, route_m = nearest_routes(own, routes, candidates, len(candidates))
+        nearest, route_m = nearest_routes(routes, row, routes, candidates, len(candidates))
         others = np.searchsorted(rows, nearest)
         floor_m = MOST_DISCOUNT * np.linalg.norm(outlines[others] - outlines[at], axis=1)
         all_others.append(others)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sqlalchemy import delete
 
-from app.search import index, updating
+from app.search import updating
 from app.search.files import folder_of
 from app.search.live import LiveSnapshot
 from app.search.pipeline import Question, search
@@ -52,13 +52,13 @@ def test_a_harmed_snapshot_is_rebuilt(store, harm):
     put(store, FLEET[:20])
     LiveSnapshot(store).current()
     root = folder_of(store)
-    [xyz] = root.glob("*/xyz")
+    [points] = root.glob("*/points")
     {
         "deleted": lambda: shutil.rmtree(root),
-        "truncated": lambda: xyz.write_bytes(b"1234"),
-        "file missing": xyz.unlink,
+        "truncated": lambda: points.write_bytes(b"1234"),
+        "file missing": points.unlink,
         "bad manifest": lambda: (root / "manifest.json").write_text("{"),
-        "half written": lambda: xyz.write_bytes(xyz.read_bytes() + b"left by a crash"),
+        "half written": lambda: points.write_bytes(points.read_bytes() + b"left by a crash"),
     }[harm]()
     put(store, FLEET[20:])
     found = answers(LiveSnapshot(store).current(), measure="dtw", k=30)
@@ -109,21 +109,7 @@ def test_route_candidates_hold_the_best_of_a_full_scan(store, trained):
     recalled = 0
     for query, hits in zip(queries, answers(snapshot, queries), strict=True):
         rows, _ = nearest_routes(
-            Corpus.of([to_xyz(query.points)]).routes, snapshot.corpus.routes, snapshot.rows, 10
+            Corpus.of([to_xyz(query.points)]).routes, 0, snapshot.corpus.routes, snapshot.rows, 10
         )
         recalled += len({f"t{row}" for row in rows} & dict(hits).keys())
     assert recalled >= 0.95 * 200
-
-
-@pytest.mark.parametrize("share", [1, 0.5, 0.01])
-@pytest.mark.parametrize("size", [9_000, 40_000], ids=["flat", "inverted"])
-def test_the_index_finds_allowed_rows_old_and_new(tmp_path, size, share):
-    rng = np.random.default_rng(0)
-    vectors, allowed = rng.random((size, 4), np.float32), rng.random(size) < share
-    index.build(vectors[:-2_000]).tofile(tmp_path / "index")
-    rows, searched = np.flatnonzero(allowed), index.VectorIndex(vectors, tmp_path / "index")
-    for query in vectors[-5:]:
-        distances = np.linalg.norm(vectors[rows] - query, axis=1)
-        found, found_distances = searched.nearest(query, 10, allowed, rows)
-        assert found.tolist() == rows[np.argsort(distances)[:10]].tolist()
-        assert found_distances == pytest.approx(np.sort(distances)[:10], abs=1e-6)

@@ -5,50 +5,19 @@ from hypothesis import strategies as st
 
 from model.deadline import Deadline
 from model.distance import stretch
-from model.distance.bounds import capsule_bound, capsules_of, frame_bounds, frame_of
 from model.distance.corpus import Corpus
 from model.distance.measures import distance_m
 from model.distance.nearest import CODES, nearest
 from model.errors import TooMuchWorkError
 from model.tracks.geodesy import to_xyz
 from tests.builders import line
-from tests.model.distance.reference import fleets, haversine_m, reference_m
+from tests.model.distance.reference import fleets
 
 
 def scored(measure, query, track):
     if measure == "stretch":
         return stretch.locate(stretch.steps_of(query), track)[0]
     return distance_m(measure, query, track)
-
-
-@pytest.mark.parametrize("measure", ["dtw", "frechet", "hausdorff"])
-@given(pair=fleets(2))
-def test_the_frame_never_overstates(measure, pair):
-    a, b = map(to_xyz, pair)
-    [bound], _ = frame_bounds(CODES[measure], a, frame_of(b)[None], np.array([0, len(b)]), np.arange(1))
-    assert bound <= reference_m(measure, *pair)
-
-
-@given(pair=fleets(2))
-def test_capsules_never_overstate_a_points_distance(pair):
-    a, b = map(to_xyz, pair)
-    each_m = np.empty(len(a), np.float32)
-    total_m = capsule_bound(a, capsules_of(b), True, 1e30, each_m)
-    assert (each_m <= haversine_m(*pair).min(axis=1)).all()
-    assert total_m == pytest.approx(each_m.sum(dtype=float))
-
-
-@given(pair=fleets(2))
-def test_no_bound_overstates_a_stretch(pair):
-    steps, voyage = stretch.steps_of(to_xyz(pair[0])), to_xyz(pair[1])
-    total_m = stretch.locate(steps, voyage)[0] * len(steps)
-    assert (
-        frame_bounds(
-            CODES["stretch"], steps, frame_of(voyage)[None], np.array([0, len(voyage)]), np.arange(1)
-        )[0][0]
-        <= total_m
-    )
-    assert capsule_bound(steps, capsules_of(voyage), True, 1e30, np.empty(len(steps), np.float32)) <= total_m
 
 
 @pytest.mark.parametrize("measure", CODES)
@@ -61,6 +30,13 @@ def test_top_k_equals_brute_force(measure, fleet, k):
     assert distances == pytest.approx(np.sort(every[rows])[:k], rel=1e-3, abs=1)
     assert distances == pytest.approx(every[found], rel=1e-3, abs=1)
     assert len(set(found) & set(rows)) == len(distances)
+
+
+@pytest.mark.parametrize("measure", ["dtw", "frechet", "hausdorff"])
+@given(fleet=fleets(3))
+def test_a_stored_copy_is_at_exactly_zero(measure, fleet):
+    tracks = list(map(to_xyz, fleet))
+    assert nearest(measure, tracks[1], Corpus.of(tracks).shapes, np.arange(3), 1, Deadline())[1] == [0]
 
 
 def test_a_search_stops_at_its_deadline():

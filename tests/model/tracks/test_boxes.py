@@ -11,9 +11,7 @@ from model.tracks.trajectory import make_points
 
 def passes(points, box):
     shapes = Corpus.of([to_xyz(points)]).shapes
-    return any(
-        pass_through(s, shapes.xyz, shapes.starts, shapes.capsules, np.arange(1))[0] for s in sides_of(*box)
-    )
+    return any(pass_through(s, shapes.tracks, shapes.capsules, np.arange(1))[0] for s in sides_of(*box))
 
 
 @pytest.mark.parametrize(
@@ -37,3 +35,15 @@ def test_a_point_is_in_a_box_as_its_degrees_say(seed):
     lat, (south, north) = rng.uniform(-60, 60), np.sort(rng.uniform(-90, 90, 2))
     inside = (lon - west) % 360 <= (east - west) % 360 and south <= lat <= north
     assert passes(make_points([lon], lat), (west, south, east, north)) == inside
+
+
+@given(st.integers(0, 2**32))
+def test_a_winding_track_is_in_a_box_if_any_of_its_chords_is(seed):
+    rng = np.random.default_rng(seed)
+    walk = 50 + np.cumsum(rng.normal(0, 0.01, (200, 2)), axis=0)
+    points = make_points(*walk.T)
+    for middle, half in zip(
+        rng.choice(walk, 5) + rng.normal(0, 0.01, (5, 2)), rng.uniform(0, 0.03, 5), strict=True
+    ):
+        box = (*(middle - half), *(middle + half))
+        assert passes(points, box) == any(passes(points[i : i + 2], box) for i in range(len(points) - 1))
