@@ -1,7 +1,7 @@
 """Follow the store's live forecaster."""
 
 import threading
-import time
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,17 +9,15 @@ from sqlalchemy import Connection, select
 
 from app.store import models, tables, trajectories
 from app.store.bulk import in_chunks
-from app.store.store import Revision, Store, head
+from app.store.store import Revision, Store, has_revision, head
 from model.deadline import Deadline
 from model.forecast.forecaster import Forecaster
 from model.forecast.methods import Forecast, Method
 from model.tracks.trajectory import Trajectory, make_points
 
-FRESH_S = 0.1  # asking the database at every request would cost a tenth of a forecast
-
 
 class Loaded(NamedTuple):
-    revision: Revision | None = None
+    revision: Revision = Revision()
     model_id: str | None = None
     forecaster: Forecaster = Forecaster()
     deleted: frozenset[str] = frozenset()  # of the voyages that it was trained on
@@ -29,20 +27,16 @@ class LiveForecaster:
     def __init__(self, store: Store) -> None:
         self.store = store
         self._loaded = Loaded()
-        self._checked_s = -FRESH_S
+        self._ids_by_key: defaultdict[int, list[str]] = defaultdict(
+            list
+        )  # of the voyages that are not deleted
         self._following = threading.Lock()
 
     def current(self) -> Loaded:
-        """At most FRESH_S behind the store. While one thread loads a new model, the others use the old."""
-        now_s = time.monotonic()
-        if now_s - self._checked_s >= FRESH_S and self._following.acquire(self._loaded.model_id is None):
-            try:
-                if self._loaded.revision != self.store.head():
-                    with self.store.reading() as connection:
-                        self._loaded = _follow(connection, self._loaded)
-                self._checked_s = now_s
-            finally:
-                self._following.release()
+        """With every write that had returned, in any process, before this call."""
+        if self._loaded.revision != self.store.head():
+            with self._following, self.store.reading() as connection:
+                self._loaded = self._follow(connection, self._loaded)
         return self._loaded
 
     def predict(
@@ -66,27 +60,30 @@ class LiveForecaster:
         for method in forecaster.factors:
             forecaster.predict([Trajectory(make_points([0, 0.01], 1, [0, 120]))], [10.0], method)
 
+    def _follow(self, connection: Connection, loaded: Loaded) -> Loaded:
+        revision, model_id = head(connection), models.live_id(connection, "forecaster")
+        if model_id is None:
+            return Loaded(revision)
+        if model_id == loaded.model_id and has_revision(connection, loaded.revision):
+            removed = trajectories.removed_keys(connection, after_revision=loaded.revision.number)
+            doubted = {name for key in removed for name in self._ids_by_key.get(key, ())}
+        else:
+            from model.forecast.saving import restore  # imports torch
 
-def _follow(connection: Connection, loaded: Loaded) -> Loaded:
-    revision, model_id = head(connection), models.live_id(connection, "forecaster")
-    if model_id is None:
-        return Loaded(revision)
-    if model_id != loaded.model_id:
-        from model.forecast.saving import restore  # imports torch
-
-        loaded = Loaded(model_id=model_id, forecaster=restore(*models.load(connection, model_id)))
-    if not loaded.revision or trajectories.removed_keys(connection, after_revision=loaded.revision.number):
-        loaded = loaded._replace(deleted=_unknown(connection, loaded.forecaster.voyage_ids))
-    return loaded._replace(revision=revision)
+            loaded = Loaded(model_id=model_id, forecaster=restore(*models.load(connection, model_id)))
+            doubted, self._ids_by_key = set(loaded.forecaster.voyage_ids), defaultdict(list)
+        keys = _keys_of(connection, list(doubted))
+        for name, key in keys.items():
+            self._ids_by_key[key].append(name)
+        return loaded._replace(revision=revision, deleted=loaded.deleted | (doubted - keys.keys()))
 
 
-def _unknown(connection: Connection, ids: Sequence[str]) -> frozenset[str]:
-    """Those that name no stored trajectory, not even one that has since grown."""
-    stored, aliases = tables.trajectories.c, tables.aliases.c
-    unknown = set(ids)
+def _keys_of(connection: Connection, ids: Sequence[str]) -> dict[str, int]:
+    """Of those that name a stored trajectory, or one that has since grown."""
+    stored, aliases, keys = tables.trajectories.c, tables.aliases.c, dict[str, int]()
     for chunk in in_chunks(ids):
-        unknown.difference_update(connection.scalars(select(stored.id).where(stored.id.in_(chunk))))
-    for chunk in in_chunks(sorted(unknown)):
-        grown = select(aliases.old_id).where(aliases.old_id.in_(chunk), aliases.id == stored.id)
-        unknown.difference_update(connection.scalars(grown))
-    return frozenset(unknown)
+        grown = select(aliases.old_id, stored.key).where(aliases.old_id.in_(chunk), aliases.id == stored.id)
+        keys.update(
+            connection.execute(select(stored.id, stored.key).where(stored.id.in_(chunk)).union(grown)).all()
+        )
+    return keys

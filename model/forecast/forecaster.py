@@ -13,6 +13,7 @@ from model.errors import UserError
 from model.forecast.calibration import UNTRAINED_FACTORS, least_radii_m, radii_m
 from model.forecast.dead_reckoning import reckon
 from model.forecast.examples import blind_spans_s
+from model.forecast.fork_calibration import tempered
 from model.forecast.forks import find_branches
 from model.forecast.leads import LEADS_S, Sketch, at_horizons
 from model.forecast.methods import Branch, Forecast, Method
@@ -36,6 +37,7 @@ class Forecaster:
     analogs: "Analogs | None" = None
     recurrents: Mapping[Method, "RecurrentNetwork"] = field(default_factory=dict)
     factors: Mapping[Method, Floats] = field(default_factory=lambda: {"dead_reckoning": UNTRAINED_FACTORS})
+    fork_powers: Floats = field(default_factory=lambda: np.ones(len(LEADS_S)))
     voyage_ids: Sequence[str] = ()
     vessel_ids: Sequence[str | None] = ()
 
@@ -96,7 +98,8 @@ class Forecaster:
         leads = np.searchsorted(LEADS_S[:-1], horizons_s.max(axis=1))
         branches_m, probabilities = find_branches(advice.ways_m, advice.odds, leads)
         is_sailing = is_known & ~motion.is_moored
-        probabilities *= is_sailing[:, None]
+        if probabilities.any():
+            probabilities = tempered(probabilities, self.fork_powers[leads]) * is_sailing[:, None]
         is_used = np.concatenate([is_sailing[:, None], probabilities > 0], axis=1)
 
         n, count = horizons_s.shape  # each vessel's paths are the forecast, and then the branches

@@ -31,6 +31,7 @@ def dump(forecaster: Forecaster) -> tuple[dict[str, Any], dict[str, NDArray[Any]
     groups: dict[str, Any] = {
         "states": forecaster.analogs.history.states._asdict(),
         "factors": forecaster.factors,
+        "forks": {"powers": forecaster.fork_powers},
     }
     groups |= {
         name: {key: a.numpy() for key, a in net.state_dict().items()} for name, net in networks.items()
@@ -50,4 +51,5 @@ def restore(config: dict[str, Any], tensors: dict[str, NDArray[Any]]) -> Forecas
     for name, each in {"analogs": network, **recurrents}.items():
         each.eval().load_state_dict({key: torch.from_numpy(array) for key, array in groups[name].items()})
     analogs = Analogs(index_history(States(**groups["states"])), network)
-    return Forecaster(analogs, recurrents, groups["factors"], config["voyage_ids"], config["vessel_ids"])
+    calibration = groups["factors"], groups["forks"]["powers"]
+    return Forecaster(analogs, recurrents, *calibration, config["voyage_ids"], config["vessel_ids"])

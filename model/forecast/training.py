@@ -21,6 +21,7 @@ from model.forecast.dead_reckoning import reckon
 from model.forecast.evidence import gather_evidence, pace_m_s, to_deviations
 from model.forecast.examples import Examples, Moments, blind_spans_s, moments_of
 from model.forecast.forecaster import CHUNK, Forecaster
+from model.forecast.fork_calibration import likeliest_powers, log_likelihoods
 from model.forecast.history import History, index_history, states_of
 from model.forecast.leads import Sketch
 from model.forecast.logbook import Logbook, write_logbook
@@ -69,8 +70,8 @@ def train(
             recurrents[cell], sequences, round(RECURRENT_EPOCHS * max(effort, 1)), progress=progress
         )
 
-    factors = _calibrate(analogs, recurrents, held_out, rng, progress)
-    return Forecaster(analogs, recurrents, factors, logbook.voyage_ids, logbook.vessel_ids)
+    factors, fork_powers = _calibrate(analogs, recurrents, held_out, rng, progress)
+    return Forecaster(analogs, recurrents, factors, fork_powers, logbook.voyage_ids, logbook.vessel_ids)
 
 
 def split_moments(logbook: Logbook, rng: np.random.Generator) -> tuple[Moments, Moments]:
@@ -201,14 +202,21 @@ def _calibrate(
     moments: Moments,
     rng: np.random.Generator,
     progress: Progress,
-) -> dict[Method, Floats]:
+) -> tuple[dict[Method, Floats], Floats]:
+    """Each method's factors for its radii, and the powers for the odds at forks."""
     count = min(MOST_CALIBRATING, math.ceil(moments.total_s / 60))
     examples = moments.examples(count, rng)
     vessels, blind_s = _circumstances(moments, examples, rng)
-    pieces = []
+    pieces, forks = [], []
     for start in range(0, count, CHUNK):
         rows = slice(start, start + CHUNK)
-        pieces.append(analogs.advise(examples.motion.take(rows), vessels[rows], blind_s[rows]).sketch)
+        motion = examples.motion.take(rows)
+        advice = analogs.advise(motion, vessels[rows], blind_s[rows])
+        sailing = advice.has_history & ~motion.is_moored
+        pieces.append(advice.sketch)
+        forks.append(
+            log_likelihoods(advice.ways_m[sailing], advice.odds[sailing], examples.offsets_m[rows][sailing])
+        )
     sketches: dict[Method, Sketch] = {
         "analogs": Sketch(*map(np.concatenate, zip(*pieces, strict=True))),
         "dead_reckoning": reckon(examples.motion),
@@ -216,4 +224,5 @@ def _calibrate(
     for done, (cell, network) in enumerate(recurrents.items(), 1):
         sketches[cell] = network.sketch(examples.motion)
         progress("Calibrating the forecaster", done, len(recurrents))
-    return {method: calibrate(sketch, examples) for method, sketch in sketches.items()}
+    factors = {method: calibrate(sketch, examples) for method, sketch in sketches.items()}
+    return factors, likeliest_powers(np.sum(forks, axis=0))

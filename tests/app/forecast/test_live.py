@@ -1,11 +1,10 @@
-import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
 
 from app.forecast import voyages as choosing
-from app.forecast.live import FRESH_S, LiveForecaster
+from app.forecast.live import LiveForecaster
 from app.store import models, trajectories
 from app.training.forecaster import train_forecaster
 from model.errors import TooLittleDataError
@@ -29,7 +28,6 @@ def test_it_follows_the_store_and_never_names_a_deleted_voyage(store):
     put(store, voyages())
     with store.writing() as write:
         models.go_live(write, "forecaster", models.save(write, "forecaster", *dump(forecaster())))
-    time.sleep(FRESH_S)
     with ThreadPoolExecutor(4) as pool:
         answers = list(pool.map(lambda _: live.predict([track], [30]), range(8)))
     assert answers == [forecaster().predict([track], [30])] * 8
@@ -37,9 +35,17 @@ def test_it_follows_the_store_and_never_names_a_deleted_voyage(store):
     first, *others = answers[0][0].voyage_ids
     with store.writing() as write:
         trajectories.remove(write, [first])
-    time.sleep(FRESH_S)
     for each in (live, LiveForecaster(store)):
         assert each.predict([track], [30])[0].voyage_ids == others
+
+    with store.writing() as write:  # a voyage that grows is still named, until the grown one goes
+        trajectories.remove(write, others[:1])
+        trajectories.put(write, [replace(voyages()[0], id="grown")])
+        trajectories.redirect(write, {others[0]: "grown"})
+    assert live.predict([track], [30])[0].voyage_ids == others
+    with store.writing() as write:
+        trajectories.remove(write, ["grown"])
+    assert live.predict([track], [30])[0].voyage_ids == others[1:]
 
 
 def test_too_little_data_stores_nothing(store):
