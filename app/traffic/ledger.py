@@ -27,7 +27,9 @@ class Ledger:
     ) -> Floats:
         """NaN for the rows of deleted voyages, and for those that `most_s` seconds of work did not reach."""
         end_s, stored = time.monotonic() + most_s, snapshot.keys[snapshot.rows]
-        if self._reached(stored) < len(stored) and self._working.acquire(timeout=most_s):
+        if self._reached(stored) < len(stored) and self._working.acquire(
+            timeout=min(most_s, threading.TIMEOUT_MAX)
+        ):
             try:
                 while (done := self._reached(stored)) < len(stored) and time.monotonic() < end_s:
                     rows = snapshot.rows[done : done + self._rows_a_turn]

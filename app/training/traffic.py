@@ -1,7 +1,7 @@
 """Learn the usual routes and what is unusual from the store, and put that live."""
 
+import math
 import os
-import time
 
 import numpy as np
 
@@ -15,12 +15,10 @@ from model.traffic.anomaly import Scorer
 from model.traffic.clustering import find_routes
 
 MOST_VOYAGES, MOST_POINTS = 20_000, 8_000_000  # learnt from, which bounds memory and the model's size
-MOST_S = 85.0  # a server takes over the voyages that have no route or score by then
 
 
 def train_traffic(store: Store, progress: Progress, *, seed: int = 0) -> str:
     snapshot = LiveSnapshot(store).current(progress)
-    end_s = time.monotonic() + MOST_S
     with store.reading() as connection:
         sample = trajectories.sample(connection, most=MOST_VOYAGES, most_points=MOST_POINTS, seed=seed)
     scorer = Scorer.fit(sample, digests(voyage.id for voyage in sample), progress)
@@ -30,7 +28,7 @@ def train_traffic(store: Store, progress: Progress, *, seed: int = 0) -> str:
     route_map = find_routes(snapshot.corpus.routes, rows, vectors, progress)
     model = TrafficModel(store, route_map, scorer, {}, threads=os.cpu_count() or 1)
     for ledger, stage in ((model.routes, "Putting voyages on routes"), (model.scores, "Scoring voyages")):
-        ledger.by_row(snapshot, max(end_s - time.monotonic(), 0), progress, stage)
+        ledger.by_row(snapshot, math.inf, progress, stage)
     with store.writing() as write:
         model_id = models.save(write, "traffic", {"routes": len(route_map.reaches)}, model.dump())
         models.go_live(write, "traffic", model_id)

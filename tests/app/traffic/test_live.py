@@ -21,18 +21,18 @@ def fill(store):
     return LiveSnapshot(store)
 
 
-def test_a_server_takes_over_what_training_had_no_time_for(store, monkeypatch):
-    snapshots, whole, hurried = fill(store), LiveTraffic(store), LiveTraffic(store)
-    expected = whole.model(snapshots.current()).scores.by_row(snapshots.current(), 0)
-    monkeypatch.setattr(training, "MOST_S", 0)
-    training.train_traffic(store, quiet)
+def test_a_server_takes_on_the_voyages_stored_since_training(store):
+    snapshots, live = fill(store), LiveTraffic(store)
+    expected = live.model(snapshots.current()).scores.by_row(snapshots.current(), 0)
+    with store.writing() as write:
+        trajectories.put(write, scheme())
     snapshot = snapshots.current()
-    scores = hurried.model(snapshot).scores
+    scores = live.model(snapshot).scores
     assert np.isnan(scores.by_row(snapshot, 0)).all()
-    assert scores.by_row(snapshot, 60).tolist() == expected.tolist()
-    hurried.catch_up_s = 0
+    assert scores.by_row(snapshot, 60)[snapshot.rows].tolist() == expected.tolist()
+    live.catch_up_s = 0
     with pytest.raises(NotYetError, match="100 newly stored voyages"):
-        hurried.routes(snapshot)
+        live.routes(snapshot)
 
 
 def test_a_route_id_from_before_retraining_is_refused(store):
