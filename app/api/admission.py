@@ -1,6 +1,7 @@
 """Keep memory bounded: refuse a body over the limit, and shed requests that the process has no room for."""
 
-from dataclasses import dataclass
+from contextlib import ExitStack
+from dataclasses import dataclass, field
 
 from anyio import fail_after
 from fastapi import HTTPException
@@ -9,6 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api.guard import PROBES
 from app.api.problems import RETRY, problem
+from app.api.turns import Turns
 from app.settings import Settings
 
 SMALL_BYTES = 256 << 10  # a body up to here never waits on the large ones
@@ -23,6 +25,7 @@ class Admission:
     app: ASGIApp
     requests: int = 0
     large_bytes: int = 0
+    turns: Turns = field(default_factory=Turns)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or scope["path"] in PROBES:
@@ -46,6 +49,8 @@ class Admission:
                 message = await receive()
             received += len(message.get("body", b""))  # a chunked body declares no length
             reserve(received)
+            if message["type"] == "http.request" and not message.get("more_body"):
+                await self.turns.take(request)
             return message
 
         self.requests += 1
@@ -54,7 +59,8 @@ class Admission:
                 raise HTTPException(503, BUSY, RETRY)
             reserve(int(Headers(scope=scope).get("content-length", 0)))
             has_body = scope["method"] not in ("GET", "HEAD")
-            await self.app(scope, receive_within_limits if has_body else receive, send)
+            with ExitStack() as request:
+                await self.app(scope, receive_within_limits if has_body else receive, send)
         except HTTPException as error:
             await problem(error.status_code, error.detail, error.headers)(scope, receive, send)
         finally:

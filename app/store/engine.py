@@ -22,7 +22,7 @@ def connect(settings: Settings) -> Engine:
     engine = create_engine(
         URL.create("sqlite", database=str(settings.home / "clais.sqlite")),
         isolation_level="AUTOCOMMIT",
-        pool_size=20,
+        pool_size=8,  # each holds most of a megabyte, and another is quick to open
         max_overflow=-1,
         hide_parameters=True,
         connect_args={"timeout": WRITER_WAIT_S},
