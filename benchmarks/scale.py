@@ -3,9 +3,11 @@
     python -m benchmarks.scale FILE [VOYAGES]
 
 The added voyages are the real ones, perturbed: each copy is moved by about 500 m and loses up to 40% of its
-fixes. The queries are real voyages of which no copy is stored. It needs some 25 GB in the temporary folder.
+fixes. The queries are real voyages of which no copy is stored. It needs Linux, and some 20 GB in the
+temporary folder.
 """
 
+import os
 import sys
 import time
 from dataclasses import replace
@@ -49,16 +51,27 @@ def add_copies(store: Store, snapshot: Snapshot, real: list[Trajectory], numbers
     return time.process_time() - start
 
 
-def measure(store: Store, queries: list[Trajectory]) -> tuple[dict[str, float], list[list[str]]]:
-    """Median seconds by measure, and what `route` found."""
+def drop_from_page_cache(home: Path) -> None:
+    """As after a reboot, but for pages that some process has mapped."""
+    os.sync()
+    for path in filter(Path.is_file, home.glob("snapshots/**/*")):
+        with path.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def measure(store: Store, queries: list[Trajectory]) -> tuple[dict[str, np.ndarray], list[list[str]]]:
+    """Seconds at p50 and p95 by measure, and what `route` found."""
+    drop_from_page_cache(store.settings.home)
     start = time.perf_counter()
     with serving(store.settings) as api:
         ready_s = time.perf_counter() - start
         answers = {name: ask(api, queries, name) for name in MEASURES}
         memory = psutil.Process(api.process.pid).memory_info()
-    own_gb, mapped_gb = (memory.rss - memory.shared) / 1e9, memory.shared / 1e9
-    print(f"Ready in {ready_s:.1f} s; then {own_gb:.1f} GB of its own and {mapped_gb:.1f} GB of mapped files")
-    return {name: seconds[0] for name, (seconds, _) in answers.items()}, answers["route"][1]
+    resident_gb, own_gb = memory.rss / 1e9, (memory.rss - memory.shared) / 1e9
+    print(
+        f"Ready in {ready_s:.1f} s; at the end {resident_gb:.1f} GB resident, {own_gb:.1f} GB of it its own"
+    )
+    return {name: seconds for name, (seconds, _) in answers.items()}, answers["route"][1]
 
 
 def grow(store: Store, total: int = 1_000_000) -> None:
@@ -79,11 +92,12 @@ def grow(store: Store, total: int = 1_000_000) -> None:
     print(f"Building the snapshot takes {time.process_time() - start:.0f} s of CPU", flush=True)
 
 
-def compare(store: Store, queries: list[Trajectory], small: dict[str, float]) -> None:
+def compare(store: Store, queries: list[Trajectory], small: dict[str, np.ndarray]) -> None:
     large, found = measure(store, queries)
-    print("| measure | p50 before, ms | p50 after, ms | ratio |\n|---|---|---|---|")
+    print("| measure | p50 before, ms | p50 after, ms | ratio | p95 after, ms |\n|---|---|---|---|---|")
     for name in MEASURES:
-        print_row(name, *np.round([small[name] * 1e3, large[name] * 1e3, large[name] / small[name]], 1))
+        (before, _), (after, p95) = small[name] * 1e3, large[name] * 1e3
+        print_row(name, *np.round([before, after, after / before, p95], 1))
     snapshot = LiveSnapshot(store).current()
     snapshot.sketches = index.VectorIndex(snapshot.sketches.vectors, None)
     snapshot.embeddings = index.VectorIndex(snapshot.embeddings.vectors, None)

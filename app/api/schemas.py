@@ -127,6 +127,11 @@ class ManyTrajectories(Strict):
         return resolve(store, self.trajectories, self.trajectory_ids)
 
 
+class Page(BaseModel):
+    total: int = Field(description="How many there are on all pages.")
+    next_cursor: str | None = Field(description="Pass it as `cursor` for the next page. Null on the last.")
+
+
 class Summary(BaseModel):
     """A stored trajectory without its points."""
 

@@ -17,6 +17,7 @@ from model.deadline import Deadline
 from model.distance.corpus import Corpus
 from model.distance.measures import GeometricMeasure, distance_m
 from model.distance.nearest import nearest
+from model.distance.pairs import matched_pairs
 from model.tracks.boxes import pass_through, sides_of
 from model.tracks.geodesy import to_xyz
 from model.tracks.trajectory import Trajectory, make_points
@@ -51,6 +52,7 @@ class Service:
         xyz = to_xyz(points)
         for measure in get_args(GeometricMeasure):
             distance_m(measure, xyz, xyz)
+        matched_pairs("dtw", xyz, xyz)
         shapes, rows = Corpus.of([xyz]).shapes, np.arange(1)
         nearest("stretch", xyz, shapes, rows, 1, Deadline())
         pass_through(sides_of(0, 0, 1, 1)[0], shapes.tracks, shapes.capsules, rows)

@@ -41,5 +41,5 @@ def is_same(a: Trajectory, b: Trajectory) -> bool:
 
 
 def either(a: str | None, b: str | None) -> str | None:
-    """One of two names for the same thing, whichever came first."""
+    """One of two names for the same thing: the same one in either order."""
     return max(a, b) if a and b else a or b

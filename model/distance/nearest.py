@@ -67,16 +67,12 @@ def nearest(
     # In a large store, the best of a sample spares most rows from being listed at all.
     for among in (_sample(rows), rows) if len(rows) > 8 * SAMPLE_BLOCKS * BLOCK else (rows,):
         left, floors, guesses = frames_within(code, query, shapes.frames, among, best_m[-1])
-        wanted = LIKELY_PER_MATCH * k
-        while len(left):
-            likely, count = _take(left, floors, guesses, best_m[-1], _about_nth(guesses, wanted))
-            examine(likely)
-            left, floors, guesses, wanted = (
-                left[:count],
-                floors[:count],
-                guesses[:count],
-                wanted * WAVE_GROWTH,
-            )
+        count, wanted = len(left), LIKELY_PER_MATCH * k
+        while count:
+            limit = _about_nth(guesses[:count], wanted)
+            wave, count = _take(left[:count], floors, guesses, best_m[-1], limit)
+            examine(wave)
+            wanted *= WAVE_GROWTH
     return best, best_m / len(query) if code == STRETCH else best_m
 
 
@@ -92,7 +88,10 @@ def _about_nth(values: Floats32, n: int) -> float:
 
 @kernel
 def _take(rows: Ints, floors: Floats32, guesses: Floats32, cutoff_m: float, limit: float) -> tuple[Ints, int]:
-    """Of the rows under the cutoff, take those whose guess is within the limit. Keep and count the rest."""
+    """Of the rows under the cutoff, take those whose guess is within the limit.
+
+    The rest are moved to the front of the three arrays, and counted.
+    """
     likely, taken, kept = np.empty_like(rows), 0, 0
     for i in range(len(rows)):
         row, floor_m, guess, to = rows[i], floors[i], guesses[i], np.uint64(kept)

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from app.api.matches import GEOMETRY_POINTS, outline
 from app.api.problems import documented
-from app.api.schemas import EXAMPLE, OneTrajectory, Point, Summary, summary_of
+from app.api.schemas import EXAMPLE, OneTrajectory, Page, Point, Summary, summary_of
 from app.api.service import ServiceDep
 from app.store import tables, trajectories
 from app.traffic.findings import UnusualStretch, stretch_of
@@ -34,11 +34,6 @@ class Route(BaseModel):
     length_m: float = Field(description="The median of its voyages.")
     representative_id: str = Field(description="Its most typical stored voyage.")
     path: list[Point] = Field(description=f"That voyage, simplified to at most {PATH_POINTS} points.")
-
-
-class Page(BaseModel):
-    total: int = Field(description="How many there are on all pages.")
-    next_cursor: str | None = Field(description="Pass it as `cursor` for the next page. Null on the last.")
 
 
 class RoutePage(Page):

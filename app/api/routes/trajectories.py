@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from app.api.matches import GEOMETRY_POINTS, outline
 from app.api.problems import documented
-from app.api.schemas import EXAMPLE, MAX_BATCH, Point, Summary, Track, points_out, resolve, summary_of
+from app.api.schemas import EXAMPLE, MAX_BATCH, Page, Point, Summary, Track, points_out, resolve, summary_of
 from app.api.service import ServiceDep
 from app.fields import Name, Strict
 from app.search.catalogue import entry_of
@@ -41,10 +41,8 @@ class Listed(Summary):
     points: list[Point] | None = Field(None, description="If `geometry_points` was given.")
 
 
-class TrajectoryPage(BaseModel):
+class TrajectoryPage(Page):
     trajectories: list[Listed]
-    total: int = Field(description="How many there are on all pages.")
-    next_cursor: str | None = Field(description="Pass it as `cursor` for the next page. Null on the last.")
 
 
 class StoredTrajectory(Summary):

@@ -10,7 +10,7 @@ from model.distance.measures import distance_m
 from model.distance.nearest import CODES, nearest
 from model.errors import TooMuchWorkError
 from model.tracks.geodesy import to_xyz
-from tests.builders import line
+from tests.builders import line, traffic
 from tests.model.distance.reference import fleets
 
 
@@ -30,6 +30,16 @@ def test_top_k_equals_brute_force(measure, fleet, k):
     assert distances == pytest.approx(np.sort(every[rows])[:k], rel=1e-3, abs=1)
     assert distances == pytest.approx(every[found], rel=1e-3, abs=1)
     assert len(set(found) & set(rows)) == len(distances)
+
+
+@pytest.mark.parametrize("measure", CODES)
+def test_a_store_large_enough_to_be_sampled_gives_each_match_once(measure, monkeypatch):
+    monkeypatch.setattr("model.distance.nearest.SAMPLE_BLOCKS", 1)
+    query, *tracks = (to_xyz(voyage.points) for voyage in traffic(1_500, points=12))
+    rows = np.flatnonzero(np.random.default_rng(0).random(len(tracks)) < 0.8)
+    every = np.array([scored(measure, query, tracks[row]) for row in rows])
+    found, _ = nearest(measure, query, Corpus.of(tracks).shapes, rows, 50, Deadline())
+    assert found.tolist() == rows[np.argsort(every)[:50]].tolist()
 
 
 @pytest.mark.parametrize("measure", ["dtw", "frechet", "hausdorff"])
