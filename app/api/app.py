@@ -16,7 +16,18 @@ from app.api import problems
 from app.api.admission import Admission
 from app.api.guard import DOCS_FILES, Guard
 from app.api.observation import Observation
-from app.api.routes import compare, embed, health, page, predict, similar, simplify, traffic, trajectories
+from app.api.routes import (
+    compare,
+    embed,
+    health,
+    page,
+    predict,
+    read,
+    similar,
+    simplify,
+    traffic,
+    trajectories,
+)
 from app.api.service import Service
 from app.settings import Settings
 from app.store.store import Store
@@ -37,7 +48,7 @@ def create_app() -> FastAPI:
         separate_input_output_schemas=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    for module in (similar, compare, embed, predict, simplify, traffic, trajectories):
+    for module in (similar, compare, embed, predict, simplify, traffic, trajectories, read):
         app.include_router(module.router, responses=problems.documented(400, 401, 403, 413, 422, 503))
     app.include_router(health.router)
     app.include_router(page.router)

@@ -127,6 +127,12 @@ class ManyTrajectories(Strict):
         return resolve(store, self.trajectories, self.trajectory_ids)
 
 
+class Line(BaseModel):
+    """A trajectory that is only its points."""
+
+    points: list[Point]
+
+
 class Page(BaseModel):
     total: int = Field(description="How many there are on all pages.")
     next_cursor: str | None = Field(description="Pass it as `cursor` for the next page. Null on the last.")

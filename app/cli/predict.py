@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from app.cli.console import open_store, print_csv, print_geojson, print_table, utc
+from app.cli.reading import Columns, Dates, Encoding, TimeZone, read_options
 from model.forecast.methods import DEFAULT_HORIZONS_MIN, MAX_HORIZON_MIN, Method
 
 commands = typer.Typer()
@@ -31,6 +32,10 @@ def predict(
         Literal["table", "csv", "geojson", "json"],
         typer.Option("--format", help="json is the API's answer, with alternatives and supporting voyages."),
     ] = "table",
+    column: Columns = None,
+    date_order: Dates = None,
+    time_zone: TimeZone = None,
+    encoding: Encoding = "utf-8",
 ) -> None:
     """Forecast each vessel in a file, from its own last position."""
     from pydantic_core import to_json
@@ -39,7 +44,8 @@ def predict(
     from app.forecast.live import LiveForecaster
     from app.ingest.queries import read_trajectories
 
-    tracks, horizons_min = read_trajectories(file), horizon_min or DEFAULT_HORIZONS_MIN
+    tracks = read_trajectories(file, read_options(column, date_order, time_zone, encoding))
+    horizons_min = horizon_min or DEFAULT_HORIZONS_MIN
     with open_store() as store:
         forecasts = LiveForecaster(store).predict(tracks, horizons_min, method)
     answers = {

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from app.cli.console import open_store, print_csv, print_geojson, print_table
+from app.cli.reading import Columns, Dates, Encoding, TimeZone, read_options
 
 commands = typer.Typer()
 
@@ -23,6 +24,10 @@ def similar(
         str | None, typer.Option("--filter", help='As in the API: \'{"ship_types": ["tanker"]}\'.')
     ] = None,
     output: Annotated[Literal["table", "csv", "geojson"], typer.Option("--format")] = "table",
+    column: Columns = None,
+    date_order: Dates = None,
+    time_zone: TimeZone = None,
+    encoding: Encoding = "utf-8",
 ) -> None:
     """Find the stored voyages most like each trajectory in a file."""
     from dataclasses import replace
@@ -35,7 +40,7 @@ def similar(
     from model.deadline import Deadline
 
     narrowed = Filter.model_validate_json(filter_json) if filter_json else None
-    queries = read_trajectories(file)
+    queries = read_trajectories(file, read_options(column, date_order, time_zone, encoding))
     scan_rows = max(SCAN_ROWS, PAIRS_WHILE_TORCH_LOADS // len(queries))
     question = Question(k=k, measure=measure, filter=narrowed, partial=partial, scan_rows=scan_rows)
     with open_store() as store:

@@ -4,7 +4,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.api.problems import documented
-from app.api.schemas import EXAMPLE, OneTrajectory, Point, points_out
+from app.api.schemas import EXAMPLE, Line, OneTrajectory, points_out
 from app.api.service import ServiceDep
 from app.fields import Count
 from model.tracks import simplification
@@ -23,13 +23,9 @@ class SimplifyRequest(OneTrajectory):
     method: Method = "feature_points"
 
 
-class SimplifiedTrack(BaseModel):
-    points: list[Point]
-
-
 class Simplified(BaseModel):
     method: Method
-    trajectory: SimplifiedTrack
+    trajectory: Line
     loss: float = Field(description="Metres: the DTW distance from the original, over its number of points.")
 
 
@@ -40,6 +36,6 @@ def simplify(request: SimplifyRequest, service: ServiceDep) -> Simplified:
     fewer = simplification.simplify(points, request.max_points, request.method)
     return Simplified(
         method=request.method,
-        trajectory=SimplifiedTrack(points=points_out(fewer)),
+        trajectory=Line(points=points_out(fewer)),
         loss=simplification.loss_m(points, fewer),
     )

@@ -69,3 +69,11 @@ def test_evaluate_similarity_writes_every_table_and_plot(tmp_path):
     assert len(ranks) == 7
     assert ranks["route"] < ranks["Hausdorff"]
     assert len(list((tmp_path / "out").glob("*.png"))) == 4
+
+
+@pytest.mark.parametrize("command", ["similar", "predict"])
+def test_the_option_that_a_refusal_names_is_taken(trained, tmp_path, command):
+    file = tmp_path / "query.csv"
+    file.write_text("time,lon,lat\n01/02/2024 10:00,-5.5,48.5\n01/02/2024 10:10,-5.45,48.52\n")
+    assert "--date-order" in clais(trained, command, file, check=False).stderr
+    assert "query" in clais(trained, command, file, "--date-order", "dmy", "--format", "csv").stdout

@@ -127,10 +127,11 @@ def test_draw_a_line_by_keyboard_on_a_narrow_screen(page, url):
     "text",
     [
         'Name;LAT;LON;time\n"a;b";10.1;179.7;2024-01-01 03:00:00\n;10.1;-179.7;2024-01-01T02:00:00+02:00\n',
+        "My log\n\nLat (deg)|Lon (deg)|Time\n||\n10,1|179,7|14.01.2024 03:00\n10,1|-179,7|14.01.2024 00:00\n",
         '{"type":"Feature","geometry":{"type":"LineString","coordinates":[[-179.7,10.1],[179.7,10.1]]}}',
         '<gpx><trk><trkpt lat="10.1" lon="-179.7"/><trkpt lat="10.1" lon="179.7"/></trk></gpx>',
     ],
-    ids=["csv", "geojson", "gpx"],
+    ids=["csv", "as typed", "geojson", "gpx"],
 )
 def test_drop_a_file(page, url, text):
     visit(page, url)

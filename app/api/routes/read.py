@@ -1,0 +1,49 @@
+"""A trajectory from the text of a file, for a client that has no reader of its own."""
+
+import math
+import tempfile
+from pathlib import Path
+
+from fastapi import APIRouter
+from pydantic import BaseModel, ConfigDict, Field
+
+from app.api.schemas import Line, points_out
+from app.api.service import ServiceDep
+from app.fields import Strict
+from model.errors import UserError
+
+MAX_CHARS = 8 << 20  # two million of the shortest rows, which bounds the memory
+
+router = APIRouter(tags=["trajectories"])
+
+
+class ReadRequest(Strict):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"text": "lon,lat\n-74.01,40.7\n-74.04,40.67"}]}
+    )
+
+    text: str = Field(max_length=MAX_CHARS, description="A CSV, JSON, GeoJSON, GPX or NMEA file.")
+
+
+class Read(BaseModel):
+    trajectory: Line = Field(description="The first by id, thinned evenly if it is over the limit of points.")
+    total: int = Field(description="How many trajectories the file holds.")
+    dropped: dict[str, int] = Field(description="The rows left out, by reason.")
+
+
+@router.post("/read")
+def read_file(request: ReadRequest, service: ServiceDep) -> Read:
+    """Read a file as `clais ingest --as-is` does, and store nothing."""
+    from app.ingest.queries import read_as_is  # imports pyarrow, which no other route needs
+
+    deadline = service.deadline()
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "upload")
+        path.write_bytes(request.text.encode())
+        try:
+            found, dropped = read_as_is(path, progress=lambda *_: deadline.check())
+        except UserError as error:
+            raise UserError(str(error).replace(str(path), "`text`")) from None
+    points = found[0].points
+    thinned = points[:: math.ceil(len(points) / service.settings.max_points)]
+    return Read(trajectory=Line(points=points_out(thinned)), total=len(found), dropped=dropped)
