@@ -8,7 +8,9 @@ temporary folder.
 """
 
 import os
+import shutil
 import sys
+import tempfile
 import time
 from dataclasses import replace
 from itertools import cycle, islice
@@ -22,6 +24,7 @@ from app.search.encoders import embed_lacking
 from app.search.live import LiveSnapshot
 from app.search.pipeline import Question, search
 from app.search.snapshot import Snapshot
+from app.settings import Settings
 from app.store import trajectories
 from app.store.store import Store
 from benchmarks.harness import MEASURES, ask, print_row, recall, trained_store
@@ -59,21 +62,6 @@ def drop_from_page_cache(home: Path) -> None:
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
-def measure(store: Store, queries: list[Trajectory]) -> tuple[dict[str, np.ndarray], list[list[str]]]:
-    """Seconds at p50 and p95 by measure, and what `route` found."""
-    drop_from_page_cache(store.settings.home)
-    start = time.perf_counter()
-    with serving(store.settings) as api:
-        ready_s = time.perf_counter() - start
-        answers = {name: ask(api, queries, name) for name in MEASURES}
-        memory = psutil.Process(api.process.pid).memory_info()
-    resident_gb, own_gb = memory.rss / 1e9, (memory.rss - memory.shared) / 1e9
-    print(
-        f"Ready in {ready_s:.1f} s; at the end {resident_gb:.1f} GB resident, {own_gb:.1f} GB of it its own"
-    )
-    return {name: seconds for name, (seconds, _) in answers.items()}, answers["route"][1]
-
-
 def grow(store: Store, total: int = 1_000_000) -> None:
     live = LiveSnapshot(store)
     snapshot = live.current()
@@ -92,12 +80,31 @@ def grow(store: Store, total: int = 1_000_000) -> None:
     print(f"Building the snapshot takes {time.process_time() - start:.0f} s of CPU", flush=True)
 
 
-def compare(store: Store, queries: list[Trajectory], small: dict[str, np.ndarray]) -> None:
-    large, found = measure(store, queries)
-    print("| measure | p50 before, ms | p50 after, ms | ratio | p95 after, ms |\n|---|---|---|---|---|")
-    for name in MEASURES:
-        (before, _), (after, p95) = small[name] * 1e3, large[name] * 1e3
-        print_row(name, *np.round([before, after, after / before, p95], 1))
+def compare(small: Settings, large: Settings, queries: list[Trajectory]) -> list[list[str]]:
+    """Returns what `route` found in the large store."""
+    with serving(small) as before:
+        drop_from_page_cache(large.home)
+        start = time.perf_counter()
+        with serving(large) as after:
+            print(f"Ready {time.perf_counter() - start:.1f} s after a start with the snapshot on disk only")
+            print(
+                "| measure | p50 before, ms | p50 after, ms | ratio | p95 after, ms |\n|---|---|---|---|---|"
+            )
+            found = {}
+            for name in MEASURES:
+                (was_s, _), _ = ask(before, queries, name)
+                (p50_s, p95_s), found[name] = ask(after, queries, name)
+                print_row(name, *np.round([was_s * 1e3, p50_s * 1e3, p50_s / was_s, p95_s * 1e3], 1))
+            memory = psutil.Process(after.process.pid).memory_info()
+    resident_gb, own_gb = memory.rss / 1e9, (memory.rss - memory.shared) / 1e9
+    print(f"{resident_gb:.1f} GB resident, {own_gb:.1f} GB besides mapped files")
+    start = time.perf_counter()
+    with serving(large):
+        print(f"Ready {time.perf_counter() - start:.1f} s after a restart")
+    return found["route"]
+
+
+def report_recall(store: Store, queries: list[Trajectory], found: list[list[str]]) -> None:
     snapshot = LiveSnapshot(store).current()
     snapshot.sketches = index.VectorIndex(snapshot.sketches.vectors, None)
     snapshot.embeddings = index.VectorIndex(snapshot.embeddings.vectors, None)
@@ -107,7 +114,9 @@ def compare(store: Store, queries: list[Trajectory], small: dict[str, np.ndarray
 
 
 if __name__ == "__main__":
-    with trained_store(Path(sys.argv[1])) as (store, queries):
-        before, _ = measure(store, queries)
-        grow(store, *map(int, sys.argv[2:]))
-        compare(store, queries, before)
+    with trained_store(Path(sys.argv[1])) as (real, queries), tempfile.TemporaryDirectory() as home:
+        real.engine.dispose()
+        shutil.copytree(real.settings.home, home, dirs_exist_ok=True)
+        with Store(Settings(home=Path(home), database_url=None)) as grown:
+            grow(grown, *map(int, sys.argv[2:]))
+            report_recall(grown, queries, compare(real.settings, grown.settings, queries))

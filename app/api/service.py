@@ -11,6 +11,7 @@ from fastapi import Depends, Request
 from app.forecast.live import LiveForecaster
 from app.search.live import LiveSnapshot
 from app.search.pipeline import Hit, Question, search
+from app.search.snapshot import Snapshot
 from app.store.store import Store
 from app.traffic.live import LiveTraffic
 from model.deadline import Deadline
@@ -47,21 +48,26 @@ class Service:
     def warm_up(self) -> None:
         """Open the snapshot and the models, and run every kernel once so that no request waits for it."""
         snapshot = self.snapshots.current()
-        snapshot.prefetch()
-        points = make_points([0, 0.01, 0.02], [1, 1, 1])
-        xyz = to_xyz(points)
-        for measure in get_args(GeometricMeasure):
-            distance_m(measure, xyz, xyz)
-        matched_pairs("dtw", xyz, xyz)
-        shapes, rows = Corpus.of([xyz]).shapes, np.arange(1)
-        nearest("stretch", xyz, shapes, rows, 1, Deadline())
-        pass_through(sides_of(0, 0, 1, 1)[0], shapes.tracks, shapes.capsules, rows)
-        if snapshot.encoder:
-            snapshot.encoder.embed([points])
-        self.forecaster.warm_up()
-        self.traffic.warm_up(snapshot)
+        with snapshot.prefetching():
+            _run_search_kernels(snapshot)
+            self.forecaster.warm_up()
+            self.traffic.warm_up(snapshot)
         gc.freeze()  # torch leaves a million objects that each full collection would otherwise visit
         self.warm.set()
+
+
+def _run_search_kernels(snapshot: Snapshot) -> None:
+    points = make_points([0, 0.01, 0.02], [1, 1, 1])
+    xyz = to_xyz(points)
+    shapes, rows = Corpus.of([xyz]).shapes, np.arange(1)
+    for measure in get_args(GeometricMeasure):
+        distance_m(measure, xyz, xyz)
+    matched_pairs("dtw", xyz, xyz)
+    for exact in ("dtw", "stretch"):
+        nearest(exact, xyz, shapes, rows, 1, Deadline())
+    pass_through(sides_of(0, 0, 1, 1)[0], shapes.tracks, shapes.capsules, rows)
+    if snapshot.encoder:
+        snapshot.encoder.embed([points])
 
 
 async def _service(request: Request) -> Service:

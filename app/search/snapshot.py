@@ -1,6 +1,9 @@
 """The store at one revision, laid out for search. It never changes, so threads share it freely."""
 
 import mmap
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -10,6 +13,8 @@ from app.search.files import Files
 from app.search.index import VectorIndex
 from app.search.updating import index_column, vectors_column
 from model.distance.corpus import Corpus
+
+READERS = 4  # a disk gives more to several at once
 
 
 class Snapshot:
@@ -33,7 +38,10 @@ class Snapshot:
         self.encoder = encoder
         self.embeddings = indexed(vectors_column(encoder.id)) if encoder else None
 
-    def prefetch(self) -> None:
-        """Touch every page, so that no search waits for the disk or for a page to be mapped."""
-        for column in self._columns.values():
-            column.reshape(-1).view(np.uint8)[:: mmap.PAGESIZE].sum()
+    @contextmanager
+    def prefetching(self) -> Iterator[None]:
+        """Meanwhile touch every page, so that no search waits for the disk or for a page to be mapped."""
+        with ThreadPoolExecutor(READERS) as pool:
+            for column in sorted(self._columns.values(), key=lambda column: -column.nbytes):
+                pool.submit(column.reshape(-1).view(np.uint8)[:: mmap.PAGESIZE].sum)
+            yield

@@ -1,33 +1,27 @@
-"""Exact top-k: the same answer as scoring every track, for a small part of the work.
+"""Exact top-k: the same answer as scoring every track, for a small part of the work."""
 
-Tracks are taken in growing waves, the likeliest first, so that the k-th best so far soon sets a tight cutoff.
-Each must pass bounds of rising cost, and those left are scored in order of their bounds until none can make
-the list.
-"""
-
+import os
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
-from model.arrays import Floats, Floats32, Ints
-from model.compiled import kernel, prefetch
+from model.arrays import Floats, Ints
 from model.deadline import Deadline
 from model.distance import stretch
 from model.distance.bounds import DTW, FRECHET, HAUSDORFF, STRETCH
-from model.distance.bounds.capsules import capsule_bound, combs_of, sum_ahead
-from model.distance.bounds.frames import BLOCK, frames_within
-from model.distance.bounds.slabs import QUERY_CORNERS, query_outside_m, slabs_of, tracks_outside_m
+from model.distance.bounds.frames import BLOCK
 from model.distance.corpus import Shapes
-from model.distance.hausdorff import hausdorff_m
 from model.distance.measures import ExactMeasure
 from model.distance.route import keep_if_nearer
-from model.distance.warping import warp_m
-from model.tracks.packed import pack, points_of, unpack, xyz_of
+from model.distance.waves import Nearest, improved
+from model.tracks.packed import pack, unpack
 
 CODES = {"dtw": DTW, "frechet": FRECHET, "hausdorff": HAUSDORFF, "stretch": STRETCH}
-LIKELY_PER_MATCH, WAVE_GROWTH = 4, 8
+PART_ROWS = 50_000  # fewer are searched in about the time that it takes to share them out
+MOST_PARTS = min(os.cpu_count() or 1, 4)  # each tightens only its own cutoff, so more would repeat much work
 SAMPLE_BLOCKS = 64
-CELLS_A_TURN = 200_000_000  # the compiled loops hand back this often, so that the clock can be read
 
 
 def nearest(
@@ -37,7 +31,7 @@ def nearest(
     rows: Ints,
     k: int,
     deadline: Deadline,
-) -> tuple[Ints, Floats]:
+) -> Nearest:
     """The k of these rows that are nearest to the query, nearest first, and their distances."""
     code, k = CODES[measure], min(k, len(rows))
     best, best_m = np.zeros(k, np.int64), np.full(k, np.inf)
@@ -45,100 +39,14 @@ def nearest(
         return best, best_m
     # Rounded like the stored tracks, the query is at exactly 0 from a copy of itself.
     query = stretch.steps_of(query) if code == STRETCH else unpack(pack(query))
-    slabs, combs = slabs_of(query, QUERY_CORNERS), combs_of(query)
-
-    def examine(wave: Ints) -> None:
-        if code == DTW:
-            wave = wave.compress(tracks_outside_m(slabs, shapes.runs, wave) < best_m[-1])
-        if code in (DTW, STRETCH):
-            wave = wave.compress(query_outside_m(query, shapes.slabs, wave) < best_m[-1])
-        bounds, turn = np.empty(len(wave)), CELLS_A_TURN // (16 * len(query))
-        for at in range(0, len(wave), turn):
-            deadline.check()
-            bounds[at : at + turn] = _capsule_bounds(
-                code, combs, shapes.capsules, wave[at : at + turn], best_m[-1]
-            )
-        order = np.flatnonzero(bounds < best_m[-1])
-        order = order[np.argsort(bounds[order], kind="stable")]
-        while len(order):
-            deadline.check()
-            order = order[_score(code, query, combs, shapes, wave[order], bounds[order], best, best_m) :]
-
-    # In a large store, the best of a sample spares most rows from being listed at all.
-    for among in (_sample(rows), rows) if len(rows) > 8 * SAMPLE_BLOCKS * BLOCK else (rows,):
-        left, floors, guesses = frames_within(code, query, shapes.frames, among, best_m[-1])
-        count, wanted = len(left), LIKELY_PER_MATCH * k
-        while count:
-            limit = _about_nth(guesses[:count], wanted)
-            wave, count = _take(left[:count], floors, guesses, best_m[-1], limit)
-            examine(wave)
-            wanted *= WAVE_GROWTH
+    improve = partial(improved, code, query, shapes, deadline)
+    if len(rows) < 2 * PART_ROWS:
+        best, best_m = improve((best, best_m), rows)
+    else:  # a sample sets the first cutoff, and then each core takes a part
+        sample = np.concatenate([part[:BLOCK] for part in np.array_split(rows, SAMPLE_BLOCKS)])
+        parts = np.array_split(rows, min(len(rows) // PART_ROWS, MOST_PARTS))
+        with ThreadPoolExecutor(len(parts)) as pool:
+            for found in pool.map(partial(improve, improve((best, best_m), sample)), parts):
+                for row, distance_m in zip(*found, strict=True):
+                    keep_if_nearer(best, best_m, row, distance_m)
     return best, best_m / len(query) if code == STRETCH else best_m
-
-
-def _sample(rows: Ints) -> Ints:
-    return np.concatenate([part[:BLOCK] for part in np.array_split(rows, SAMPLE_BLOCKS)])
-
-
-def _about_nth(values: Floats32, n: int) -> float:
-    stride = n // 8 or 1
-    sample, place = values[::stride], n // stride
-    return float(np.partition(sample, place)[place]) if place < len(sample) else np.inf
-
-
-@kernel
-def _take(rows: Ints, floors: Floats32, guesses: Floats32, cutoff_m: float, limit: float) -> tuple[Ints, int]:
-    """Of the rows under the cutoff, take those whose guess is within the limit.
-
-    The rest are moved to the front of the three arrays, and counted.
-    """
-    likely, taken, kept = np.empty_like(rows), 0, 0
-    for i in range(len(rows)):
-        row, floor_m, guess, to = rows[i], floors[i], guesses[i], np.uint64(kept)
-        likely[np.uint64(taken)], rows[to], floors[to], guesses[to] = row, row, floor_m, guess
-        taken += (floor_m < cutoff_m) & (guess <= limit)
-        kept += (floor_m < cutoff_m) & (guess > limit)
-    return likely[:taken], kept
-
-
-@kernel
-def _capsule_bounds(code: int, combs: Floats32, capsules: Floats32, rows: Ints, cutoff_m: float) -> Floats:
-    bounds = np.empty(len(rows))
-    for at, row in enumerate(rows):
-        prefetch(capsules[rows[min(at + 2, len(rows) - 1)]])
-        bounds[at] = capsule_bound(combs, capsules[row], code in (DTW, STRETCH), cutoff_m)
-    return bounds
-
-
-@kernel
-def _score(
-    code: int,
-    query: Floats,
-    combs: Floats32,
-    shapes: Shapes,
-    rows: Ints,
-    bounds: Floats,
-    best: Ints,
-    best_m: Floats,
-) -> int:
-    """Score rows, in order of their bounds, for one turn. Returns how many are settled."""
-    ahead_m, cells = np.empty(len(query) if code == DTW else 0, np.float32), 0
-    for at, row in enumerate(rows):
-        if bounds[at] >= best_m[-1]:
-            break
-        if cells > CELLS_A_TURN:
-            return at
-        prefetch(points_of(shapes.tracks, rows[min(at + 1, len(rows) - 1)]))
-        track = xyz_of(shapes.tracks, row)
-        cells += len(query) * len(track)
-        if code == STRETCH:
-            distance_m = stretch.locate(query, track)[0] * len(query)  # a sum, like its bounds
-        elif code == HAUSDORFF:
-            distance_m = hausdorff_m(query, track, best_m[-1])
-        else:
-            if code == DTW:
-                capsule_bound(combs, shapes.capsules[row], True, 1e300)
-                sum_ahead(combs, ahead_m)
-            distance_m = warp_m(query, track, code == DTW, best_m[-1], ahead_m)
-        keep_if_nearer(best, best_m, row, distance_m)
-    return len(rows)

@@ -51,5 +51,5 @@ def restore(config: dict[str, Any], tensors: dict[str, NDArray[Any]]) -> Forecas
     for name, each in {"analogs": network, **recurrents}.items():
         each.eval().load_state_dict({key: torch.from_numpy(array) for key, array in groups[name].items()})
     analogs = Analogs(index_history(States(**groups["states"])), network)
-    calibration = groups["factors"], groups["forks"]["powers"]
+    calibration = groups["factors"], groups["forks"].get("powers", Forecaster().fork_powers)
     return Forecaster(analogs, recurrents, *calibration, config["voyage_ids"], config["vessel_ids"])

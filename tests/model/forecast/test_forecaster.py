@@ -115,6 +115,12 @@ def test_it_is_the_same_after_saving():
         restore(config | {"layout": 0}, tensors)
 
 
+def test_a_model_without_powers_gives_its_odds_untempered():
+    config, tensors = dump(forecaster())
+    del tensors["forks/powers"]
+    assert (restore(config, tensors).fork_powers == 1).all()
+
+
 def test_training_is_seeded():
     first, again, other = (dump(train(voyages(12), seed=seed, effort=0.01))[1] for seed in (1, 1, 2))
     assert all(np.array_equal(first[name], again[name]) for name in first)
