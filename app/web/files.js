@@ -5,7 +5,7 @@ import { byId, say } from "./dom.js";
 import { count } from "./format.js";
 import { chooseLine } from "./query.js";
 
-const MOST_BYTES = 8 << 20;
+const MOST_BYTES = 4 << 20;
 const MOST_POINTS = 2000; // the line goes into the URL
 
 export function startFiles() {
@@ -23,7 +23,7 @@ export function startFiles() {
 async function open(file) {
   if (!file) return;
   try {
-    if (file.size > MOST_BYTES) throw new Error("It is over 8 MiB.");
+    if (file.size > MOST_BYTES) throw new Error("It is over 4 MiB.");
     const { trajectory, total, dropped } = await ask({ path: "read", body: { text: await file.text() } });
     const { points } = trajectory;
     const stride = Math.ceil(points.length / MOST_POINTS);

@@ -2,17 +2,22 @@
 
 import math
 import tempfile
+import threading
+from contextlib import ExitStack
 from pathlib import Path
 
 from fastapi import APIRouter
 from pydantic import BaseModel, ConfigDict, Field
 
+from app.api.admission import BUSY, SMALL_BYTES
 from app.api.schemas import Line, points_out
 from app.api.service import ServiceDep
 from app.fields import Strict
-from model.errors import UserError
+from model.errors import NotYetError, UserError
 
-MAX_CHARS = 8 << 20  # two million of the shortest rows, which bounds the memory
+MAX_CHARS = 4 << 20  # the longest trajectory, at 80 characters a fix
+
+_reading_large = threading.Lock()  # the shortest rows take over a hundred times their size in memory
 
 router = APIRouter(tags=["trajectories"])
 
@@ -37,7 +42,11 @@ def read_file(request: ReadRequest, service: ServiceDep) -> Read:
     from app.ingest.queries import read_as_is  # imports pyarrow, which no other route needs
 
     deadline = service.deadline()
-    with tempfile.TemporaryDirectory() as folder:
+    with ExitStack() as stack, tempfile.TemporaryDirectory() as folder:
+        if len(request.text) > SMALL_BYTES:
+            if not _reading_large.acquire(blocking=False):
+                raise NotYetError(BUSY)
+            stack.callback(_reading_large.release)
         path = Path(folder, "upload")
         path.write_bytes(request.text.encode())
         try:

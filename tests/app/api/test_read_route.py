@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from app.api.routes.read import MAX_CHARS
@@ -27,6 +29,13 @@ def test_a_file_gives_its_first_trajectory_in_time_order_and_stores_nothing(api)
 def test_a_track_over_the_limit_is_thinned(api):
     read = api.post("/read", json={"text": "lon,lat\n" + "1,2\n" * 60_000}).json()
     assert len(read["trajectory"]["points"]) == 30_000
+
+
+def test_large_files_are_read_one_at_a_time(api):
+    body = {"text": "vessel_id,lon,lat\n" + "".join(f"{number},1,2\n" for number in range(60_000))}
+    with ThreadPoolExecutor(3) as pool:
+        assert set(pool.map(lambda _: api.post("/read", json=body).status_code, range(3))) == {200, 503}
+    assert api.post("/read", json=body).json()["total"] == 60_000
 
 
 @pytest.mark.parametrize(
