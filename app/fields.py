@@ -15,7 +15,7 @@ class Strict(BaseModel):
 
 
 def _written_out(value: T) -> T:
-    if not isinstance(value, datetime) and not (isinstance(value, str) and value[4:5] == "-"):
+    if not (value[4:5] == "-" if isinstance(value, str) else isinstance(value, datetime)):
         raise ValueError("write a time with its zone, as in 2020-12-01T11:31:39Z")
     return value
 

@@ -1,9 +1,9 @@
 """Keep memory bounded: refuse a body over the limit, and shed requests that the process has no room for."""
 
+import asyncio
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
-from anyio import fail_after
 from fastapi import HTTPException
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -45,7 +45,7 @@ class Admission:
 
         async def receive_within_limits() -> Message:
             nonlocal received
-            with fail_after(STALL_S):
+            async with asyncio.timeout(STALL_S):
                 message = await receive()
             received += len(message.get("body", b""))  # a chunked body declares no length
             reserve(received)

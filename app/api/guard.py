@@ -6,6 +6,7 @@ make the user's browser send: a request for a foreign host name (DNS rebinding),
 
 import ipaddress
 import time
+from functools import lru_cache
 
 from anyio import Lock, to_thread
 from fastapi import Request
@@ -23,6 +24,7 @@ PUBLIC_PATHS, PUBLIC_FOLDERS = ("/", "/docs", "/openapi.json"), ("/web/", f"{DOC
 KEYS_FRESH_S = 1.0
 
 
+@lru_cache(maxsize=64)
 def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host.strip("[]")).is_loopback

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated, Any, NotRequired, Self
 
-import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator, with_config
 from typing_extensions import TypedDict
 
@@ -65,8 +64,9 @@ class Track(Strict):
         if any(len(point) > 2 for point in given):
             points["time_s"] = [time.timestamp() if (time := p.get("time")) else math.nan for p in given]
             for name, top in (("sog_kn", SPEED_UNAVAILABLE_KN), ("cog_deg", COURSE_UNAVAILABLE_DEG)):
-                values = np.array([point.get(name) for point in given], np.float64)
-                points[name] = np.where((values >= 0) & (values < top), values, np.nan)
+                points[name] = [
+                    v if (v := p.get(name)) is not None and 0 <= v < top else math.nan for p in given
+                ]
         return Trajectory(points, "", self.vessel_id, self.vessel_name, self.ship_type)
 
 

@@ -5,7 +5,6 @@ Python runs one thread at a time, so more would only slow each other, and each w
 
 import asyncio
 from contextlib import ExitStack
-from functools import cache
 
 TURNS = 3  # kernels release the GIL, so a few keep more than one core busy
 TURN_S = 0.1
@@ -18,6 +17,7 @@ class Turns:
     async def take(self, request: ExitStack) -> None:
         """Wait for one. It ends with the request or after TURN_S, so that long work holds up nobody."""
         await self._free.acquire()
-        give_back = cache(self._free.release)  # only the first call counts
-        request.callback(asyncio.get_running_loop().call_later(TURN_S, give_back).cancel)
-        request.callback(give_back)
+        turn = ExitStack()  # which does nothing when it is closed again
+        turn.callback(self._free.release)
+        turn.callback(asyncio.get_running_loop().call_later(TURN_S, turn.close).cancel)
+        request.push(turn)

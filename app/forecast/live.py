@@ -27,9 +27,7 @@ class LiveForecaster:
     def __init__(self, store: Store) -> None:
         self.store = store
         self._loaded = Loaded()
-        self._ids_by_key: defaultdict[int, list[str]] = defaultdict(
-            list
-        )  # of the voyages that are not deleted
+        self._ids_by_key = defaultdict[int, list[str]](list)  # of the voyages that are not deleted
         self._following = threading.Lock()
 
     def current(self) -> Loaded:

@@ -20,6 +20,7 @@ from app.store.tables import revisions
 BEGIN_READ = {"sqlite": "BEGIN", "postgresql": "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"}
 BEGIN_WRITE = {"sqlite": "BEGIN IMMEDIATE", "postgresql": "BEGIN; SELECT pg_advisory_xact_lock(427019692403)"}
 HEAD = select(revisions).order_by(revisions.c.number.desc()).limit(1)
+HEAD_SQL = str(HEAD.compile(compile_kwargs={"literal_binds": True}))
 
 
 class Revision(NamedTuple):
@@ -59,8 +60,14 @@ class Store:
         self.engine.dispose()
 
     def head(self) -> Revision:
+        """Every search and forecast asks for it, so the query goes straight to the driver."""
         with self.engine.connect() as connection:
-            return head(connection)
+            try:
+                cursor = connection.connection.cursor()
+                cursor.execute(HEAD_SQL)
+                return Revision(*next(iter(cursor.fetchall()), ()))
+            except self.engine.dialect.loaded_dbapi.Error:
+                return head(connection)  # so that SQLAlchemy meets the fault, and mends its pool
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:

@@ -137,10 +137,8 @@ def _samples(xyz: Floats, marks: Marks) -> Floats32:
         end = min(start + 1, len(xyz) - 1)
         scale = 1 / max(chord_m(xyz, start, xyz, end), HEADING_M)
         for axis in range(3):
-            samples[at, axis], samples[at, 3 + axis] = (
-                xyz[i, axis],
-                (xyz[end, axis] - xyz[start, axis]) * scale,
-            )
+            samples[at, axis] = xyz[i, axis]
+            samples[at, 3 + axis] = (xyz[end, axis] - xyz[start, axis]) * scale
     return samples
 
 

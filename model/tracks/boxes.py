@@ -43,12 +43,8 @@ def pass_through(sides: Sides, tracks: PackedTracks, capsules: Floats32, rows: I
     for at, row in enumerate(rows):
         grazes = False
         for i in range(capsules.shape[1]):
-            x, y, z, radius = (
-                capsules[row, i, 0],
-                capsules[row, i, 1],
-                capsules[row, i, 2],
-                capsules[row, i, 6],
-            )
+            x, y, z = capsules[row, i, 0], capsules[row, i, 1], capsules[row, i, 2]
+            radius = capsules[row, i, 6]
             end = x + capsules[row, i, 3], y + capsules[row, i, 4], z + capsules[row, i, 5]
             if _meets(sides, (x, y, z), end, radius):
                 grazes, inside[at] = True, _meets(sides, (x, y, z), end, -radius)

@@ -1,7 +1,7 @@
 """Places on the Earth in twelve bytes, half the size of `xyz`, to within a ten-thousandth of a millimetre.
 
-The sphere is projected onto an octahedron, which is unfolded into a square (Meyer and others, 2010). Each
-of the square's two coordinates takes 48 bits. Unpacking needs no trigonometry, so it runs in SIMD lanes.
+The sphere is projected onto an octahedron, which is unfolded into a square, as graphics does with normals.
+Each of the square's two coordinates takes 48 bits. Unpacking needs no trigonometry, so it runs in SIMD lanes.
 """
 
 import math
