@@ -48,7 +48,7 @@ def create_app() -> FastAPI:
         separate_input_output_schemas=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    for module in (similar, compare, embed, predict, simplify, traffic, trajectories, read):
+    for module in (predict, similar, compare, embed, simplify, traffic, trajectories, read):
         app.include_router(module.router, responses=problems.documented(400, 401, 403, 413, 422, 503))
     app.include_router(health.router)
     app.include_router(page.router)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from pydantic import ConfigDict, Field
 from pydantic_core import to_json
 from typing_extensions import TypedDict
@@ -52,11 +52,12 @@ class PredictionBatch(TypedDict):
 
 
 @router.post("/predict", response_model=Prediction)
-def predict(request: PredictRequest, service: ServiceDep) -> Response:
+def predict(request: PredictRequest, http: Request) -> Response:
     """Positions ahead of a track whose points all have a `time`. Its last 30 minutes are read.
 
     With a `vessel_id`, that vessel's own earlier voyages are used too.
     """
+    service: Service = http.app.state.service  # as a dependency, it would cost a thirtieth of the request
     return _json(_answers(service, [request.resolve(service.store)], request)[0])
 
 
