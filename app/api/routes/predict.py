@@ -57,7 +57,7 @@ def predict(request: PredictRequest, http: Request) -> Response:
 
     With a `vessel_id`, that vessel's own earlier voyages are used too.
     """
-    service: Service = http.app.state.service  # as a dependency, it would cost a thirtieth of the request
+    service: Service = http.app.state.service  # solving it as a dependency shows in so short a request
     return _json(_answers(service, [request.resolve(service.store)], request)[0])
 
 
