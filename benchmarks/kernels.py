@@ -47,9 +47,7 @@ def seconds(function: Callable[..., object], tracks: list[np.ndarray]) -> float:
 
 
 def main() -> None:
-    long = [t.points for t in Run(50_000).rehearse([Path(sys.argv[1])]) if len(t.points) >= 2_000][
-        : 2 * PAIRS
-    ]
+    long = [t.points for t in Run(50_000).dry_run([Path(sys.argv[1])]) if len(t.points) >= 2_000][: 2 * PAIRS]
     print("| measure | points | ours, µs | fastest peer, µs | ratio |\n|---|---|---|---|---|")
     for measure, peers in PEERS.items():
         for size in (100, 500, 2_000):

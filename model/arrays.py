@@ -1,5 +1,7 @@
 """Names for the array types in use."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,3 +9,12 @@ Floats = NDArray[np.float64]
 Floats32 = NDArray[np.float32]
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
+
+Columns = dict[str, NDArray[Any]]
+
+
+class SavedModel(NamedTuple):
+    """A trained model as it is stored: settings that JSON can hold, and named arrays of weights."""
+
+    config: dict[str, Any]
+    tensors: Columns

@@ -2,6 +2,7 @@
 
 import math
 import time
+from contextvars import ContextVar
 
 from model.errors import TooMuchWorkError
 
@@ -17,3 +18,8 @@ class Deadline:
                 f"This needs more than {self._seconds:g} s of work. Send fewer or shorter trajectories, "
                 "narrow the filter, or raise CLAIS_MAX_WORK_S."
             )
+
+
+UNLIMITED = Deadline()
+current: ContextVar[Deadline] = ContextVar("deadline", default=UNLIMITED)
+"""The deadline of the request that is being served."""

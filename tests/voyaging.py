@@ -35,7 +35,7 @@ def read(path, content=None, *, as_is=True, **options):
     if content is not None:
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
     run = Run(50_000, as_is=as_is, options=ReadOptions(**options))
-    found = {trajectory.id: trajectory for trajectory in run.rehearse([path])}
+    found = {trajectory.id: trajectory for trajectory in run.dry_run([path])}
     assert run.summary.rows_read == run.summary.rows_kept + sum(run.summary.dropped.values())
     return dict(sorted(found.items())), run.summary
 

@@ -24,13 +24,13 @@ def anomaly(
     from app.evaluation.anomaly import report_trials
     from app.evaluation.report import Report
     from app.store import trajectories
-    from app.training.traffic import MOST_POINTS, MOST_VOYAGES
+    from app.training.traffic import MAX_POINTS, MAX_VOYAGES
     from model.evaluation.anomaly import run_trials
 
     report = Report(out)
     with open_store() as store, store.reading() as connection:
         voyages = trajectories.sample(
-            connection, most=MOST_VOYAGES + queries, most_points=MOST_POINTS, seed=seed
+            connection, most=MAX_VOYAGES + queries, most_points=MAX_POINTS, seed=seed
         )
     with progress_bars() as progress:
         trials = run_trials(voyages, queries, progress)

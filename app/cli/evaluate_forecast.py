@@ -54,7 +54,7 @@ def simplification(
     from app.forecast.voyages import recent_voyages
     from app.store import trajectories
     from model.evaluation.simplification import TRACKS, like_the_papers, losses_by_rate_m
-    from model.tracks.simplification import losses_by_k_m
+    from model.simplification import losses_by_k_m
 
     report = Report(out)
     with open_store() as store, store.reading() as connection:

@@ -47,7 +47,7 @@ def ingest(
     with progress_bars() as progress:
         if dry_run:
             run = job.Run(Settings().max_points, progress, as_is, options, preset, rejects)
-            for _ in run.rehearse(files):
+            for _ in run.dry_run(files):
                 pass
             summary = run.summary
         else:

@@ -9,7 +9,7 @@ from app.evaluation.report import Report
 from model.arrays import Floats
 from model.evaluation.simplification import RATES
 from model.forecast.methods import Cell
-from model.tracks.simplification import CHOICES_OF_K, MIN_DECLINE, Method, choose_k, declines
+from model.simplification import CHOICES_OF_K, MIN_DECLINE, Method, choose_k, declines
 
 if TYPE_CHECKING:  # imports torch
     from model.evaluation.forecast_networks import Trial

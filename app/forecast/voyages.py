@@ -10,7 +10,7 @@ from model.forecast.logbook import MAX_SILENCE_S
 from model.tracks.trajectory import Trajectory
 
 # These keep training under 2 GB and a saved model under 150 MB.
-MOST_VOYAGES, MOST_POINTS, MOST_MINUTES = 100_000, 6_000_000, 5_000_000
+MAX_VOYAGES, MAX_POINTS, MAX_MINUTES = 100_000, 6_000_000, 5_000_000
 
 
 def recent_voyages(connection: Connection, *conditions: ColumnElement[bool]) -> list[Trajectory]:
@@ -26,9 +26,9 @@ def recent_voyages(connection: Connection, *conditions: ColumnElement[bool]) -> 
     ranked = sizes.where(table.c.end_s > table.c.start_s, *conditions).order_by(turn, *newest_first)
 
     keys, points, minutes = [], 0, 0.0
-    for key, point_count, duration_s, stop_s in connection.execute(ranked.limit(MOST_VOYAGES)):
+    for key, point_count, duration_s, stop_s in connection.execute(ranked.limit(MAX_VOYAGES)):
         own_minutes = (min(duration_s, point_count * MAX_SILENCE_S) + min(stop_s or 0, FUTURE_S)) / 60
-        if points + point_count <= MOST_POINTS and minutes + own_minutes <= MOST_MINUTES:
+        if points + point_count <= MAX_POINTS and minutes + own_minutes <= MAX_MINUTES:
             keys.append(key)
             points, minutes = points + point_count, minutes + own_minutes
     chunks = (

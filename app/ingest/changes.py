@@ -13,7 +13,7 @@ from model.tracks.trajectory import Trajectory
 
 @dataclass
 class Changes:
-    fates: NDArray[np.int8]  # of the partition's fixes
+    outcomes: NDArray[np.int8]  # of the partition's fixes
     trajectory_count: int = 0  # that hold any of them, changed or not
     written: list[Trajectory] = field(default_factory=list)
     removed: dict[str, str | None] = field(default_factory=dict)  # each id, and the one that takes over

@@ -5,7 +5,8 @@ import unicodedata
 from typing import NamedTuple
 
 from app.ingest.options import UnreadableError
-from model.tracks.rules import Fate
+from model.tracks.fixes import Details
+from model.tracks.rules import RowOutcome
 from model.tracks.ship_types import ship_type
 
 MAX_ID_CHARS = 500  # an index entry in Postgres holds this many of any script
@@ -23,8 +24,7 @@ ROUNDED_NUMBER = re.compile(r"\d[.,]\d{1,7}E\+0?8", re.IGNORECASE)
 class Identity(NamedTuple):
     trajectory_id: str | None
     vessel_id: str | None
-    vessel_name: str | None
-    ship_type: str | None
+    details: Details = Details()
 
     @property
     def key(self) -> str:
@@ -32,8 +32,10 @@ class Identity(NamedTuple):
         return self.trajectory_id or self.vessel_id or ""
 
 
-def identify(cells: dict[str, str], *, verbatim: bool, is_mmsi: bool, as_is: bool) -> tuple[Identity, Fate]:
-    """From the cells of a row, by role. The Fate is `kept` unless they rule the row out."""
+def identify(
+    cells: dict[str, str], *, verbatim: bool, is_mmsi: bool, as_is: bool
+) -> tuple[Identity, RowOutcome]:
+    """From the cells of a row, by role. The RowOutcome is `kept` unless they rule the row out."""
     trajectory_id, vessel_id, name = (
         _text(cells.get(role, ""), verbatim=verbatim)
         for role in ("trajectory_id", "vessel_id", "vessel_name")
@@ -41,20 +43,20 @@ def identify(cells: dict[str, str], *, verbatim: bool, is_mmsi: bool, as_is: boo
     if not verbatim:
         vessel_id, name = _vessel_id(vessel_id), name.rstrip("@ ")  # AIS pads names with @
     identity = Identity(
-        trajectory_id or None, vessel_id or None, name or None, ship_type(cells.get("ship_type", ""))
+        trajectory_id or None, vessel_id or None, Details(name or None, ship_type(cells.get("ship_type", "")))
     )
     message = re.sub(r"[.,]0*$", "", cells.get("message_type", "").strip().lower())
     if not trajectory_id and not vessel_id:
-        return identity, Fate.no_vessel_id
+        return identity, RowOutcome.no_vessel_id
     if max(len(trajectory_id), len(vessel_id)) > MAX_ID_CHARS:
-        return identity, Fate.malformed
+        return identity, RowOutcome.malformed
     if VESSEL_MESSAGE.fullmatch(message):
-        return identity, Fate.kept
+        return identity, RowOutcome.kept
     is_station = STATION_MESSAGE.fullmatch(message) or STATION_MMSI.fullmatch(vessel_id.zfill(9 * is_mmsi))
     if is_station and not as_is:
-        return identity, Fate.not_a_vessel
+        return identity, RowOutcome.not_a_vessel
     is_other = OTHER_MESSAGE.fullmatch(message) and not STATION_MESSAGE.fullmatch(message)
-    return identity, Fate.not_a_position if is_other else Fate.kept
+    return identity, RowOutcome.not_a_position if is_other else RowOutcome.kept
 
 
 def _text(cell: str, *, verbatim: bool) -> str:

@@ -25,7 +25,8 @@ from app.ingest.summary import Summary
 from app.store import histories, models, trajectories
 from app.store.store import Store
 from model.progress import Progress, quiet
-from model.tracks.rules import PRESETS, Fate
+from model.tracks.fixes import points_of
+from model.tracks.rules import PRESETS, RowOutcome
 from model.tracks.trajectory import Trajectory
 
 Task = tuple[Partition, Callable[[], Changes]]
@@ -69,7 +70,7 @@ class Run:
     cluster: str | None = None
     summary: Summary = field(default_factory=Summary, init=False)
 
-    def rehearse(self, paths: Sequence[Path]) -> Iterator[Trajectory]:
+    def dry_run(self, paths: Sequence[Path]) -> Iterator[Trajectory]:
         """What an empty store would be given."""
         with self.spooled(paths) as spool:
             for changes in self.changes(spool):
@@ -85,15 +86,15 @@ class Run:
                 self.progress("Reading", done_bytes, total_bytes)
                 reading = Reading(source, self.options, as_is=self.as_is)
                 for batch in reading:
-                    rows = Partition(batch.points, np.full(len(batch.rows), number), *batch[2:])
-                    self.summary.count(batch.fates[batch.fates != Fate.kept])
-                    self._reject(rows, batch.fates)
-                    spool.add(rows, batch.fates)
+                    rows = Partition(points_of(batch.fixes), np.full(len(batch.rows), number), *batch[2:])
+                    self.summary.count(batch.outcomes[batch.outcomes != RowOutcome.kept])
+                    self._reject(rows, batch.outcomes)
+                    spool.add(rows, batch.outcomes)
                     self.progress(
                         "Reading", done_bytes + min(reading.done_bytes, source.size_bytes), total_bytes
                     )
                 done_bytes += source.size_bytes
-                self.summary.files.append(reading.understanding)
+                self.summary.files.append(reading.report)
             self.progress("Reading", total_bytes, total_bytes)
             yield spool
 
@@ -104,9 +105,9 @@ class Run:
         tasks = (task for partition in spool.partitions() for task in self._tasks(partition, connection))
         for partition, changes in results(tasks, self.cluster):
             is_fix = ~np.isnan(partition.points["lon"])  # the others were counted when they were read
-            self.summary.count(changes.fates[is_fix])
+            self.summary.count(changes.outcomes[is_fix])
             self.summary.trajectories += changes.trajectory_count
-            self._reject(partition, changes.fates * is_fix)
+            self._reject(partition, changes.outcomes * is_fix)
             yield changes
             self.progress(stage, done := done + len(is_fix), spool.fix_count)
 

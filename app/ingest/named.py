@@ -11,7 +11,8 @@ from app.ingest.spool import Partition
 from model.arrays import Ints
 from model.errors import UserError
 from model.tracks import records
-from model.tracks.rules import Fate, Rules
+from model.tracks.fixes import Details
+from model.tracks.rules import RowOutcome, Rules
 from model.tracks.trajectory import Points, Trajectory
 from model.tracks.voyages import clean
 
@@ -28,7 +29,7 @@ def as_they_are(partition: Partition, stored: Mapping[str, Trajectory], max_poin
         time_s = partition.points["time_s"][at]
         at = at if np.isnan(time_s).any() else at[np.argsort(time_s, kind="stable")]
         found.append(_trajectory(name, records.take(partition.points, at), identities))
-    return _changes(Changes(np.full(len(partition.points), Fate.kept, np.int8)), found, stored)
+    return _changes(Changes(np.full(len(partition.points), RowOutcome.kept, np.int8)), found, stored)
 
 
 def cleaned(partition: Partition, stored: Mapping[str, Trajectory], rules: Rules) -> Changes:
@@ -40,9 +41,9 @@ def cleaned(partition: Partition, stored: Mapping[str, Trajectory], rules: Rules
             if np.isnan(old.points["time_s"]).any():
                 raise UserError(f"The stored {name!r} has no times to join by. Use --as-is to replace it.")
             points = records.concatenate([points, old.points])
-            identities.append(Identity(name, old.vessel_id, old.vessel_name, old.ship_type))
-        kept, fates = clean(points, rules)
-        changes.fates[at] = fates[: len(at)]
+            identities.append(Identity(name, old.vessel_id, Details(old.vessel_name, old.ship_type)))
+        kept, outcomes = clean(points, rules)
+        changes.outcomes[at] = outcomes[: len(at)]
         if len(kept):
             found.append(_trajectory(name, records.take(points, kept), identities))
     return _changes(changes, found, stored)
@@ -62,7 +63,9 @@ def _groups(partition: Partition) -> list[tuple[str, Ints, list[Identity]]]:
 
 
 def _trajectory(name: str, points: Points, identities: list[Identity]) -> Trajectory:
-    _, vessel_ids, vessel_names, ship_types = zip(*identities, strict=True)
+    _, vessel_ids, vessel_names, ship_types = zip(
+        *((*own[:2], *own.details[:2]) for own in identities), strict=True
+    )
     if len(vessels := sorted(set(vessel_ids) - {None})) > 1:
         raise UserError(
             f"The trajectory id {name!r} is used for the vessels {vessels[0]!r} and {vessels[1]!r}. "

@@ -17,7 +17,7 @@ class Provider:
     signature: frozenset[str] = frozenset()  # a file that has all these columns is the provider's
     columns: Mapping[str, str] = field(default_factory=dict)
     date_order: DateOrder | None = None
-    mend: Callable[[Points], None] = lambda points: None
+    repair: Callable[[Points], None] = lambda points: None
     verbatim: bool = False  # ids and names need no tidying
 
 
@@ -39,7 +39,7 @@ PROVIDERS = (
     Provider(
         "clais export", frozenset({"trajectoryid", "vesselid", "vesselname", "shiptype"}), verbatim=True
     ),
-    Provider("MarineCadastre", frozenset({"basedatetime", "mmsi"}), mend=_unwrap_courses),
+    Provider("MarineCadastre", frozenset({"basedatetime", "mmsi"}), repair=_unwrap_courses),
     Provider("Danish Maritime Authority", frozenset({"typeofmobile", "timestamp"}), date_order="dmy"),
     Provider("Kystverket", frozenset({"datetimeutc", "messagenr"}), {"message_type": "messagenr"}),
     Provider("Digitraffic", frozenset({"timestampexternal"}), {"time": "timestampexternal"}),
@@ -47,7 +47,7 @@ PROVIDERS = (
         "AISHub",
         frozenset({"mmsi", "longitude", "navstat", "dest"}),
         {"ship_type": "type"},
-        mend=_scale_ais_units,
+        repair=_scale_ais_units,
     ),
     Provider(
         "aisstream",

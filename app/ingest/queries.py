@@ -16,7 +16,7 @@ def read_as_is(
 ) -> tuple[list[Trajectory], dict[str, int]]:
     """As `--as-is` reads them, in the order of their ids; and the number of rows left out for each reason."""
     run = Run(sys.maxsize, progress, as_is=True, options=options)
-    found = sorted(run.rehearse([path]), key=lambda trajectory: trajectory.id)
+    found = sorted(run.dry_run([path]), key=lambda trajectory: trajectory.id)
     if not found:
         raise UserError(f"{path} holds no position that can be used ({_listed(run.summary.dropped)}).")
     return found, run.summary.dropped

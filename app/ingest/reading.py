@@ -24,11 +24,12 @@ from app.ingest.readers.formats import reader_for
 from app.ingest.sources import Source
 from model.arrays import Floats, Ints, Mask
 from model.errors import UserError
-from model.tracks.rules import Fate
+from model.tracks.fixes import Fixes, make_fixes
+from model.tracks.rules import RowOutcome
 from model.tracks.trajectory import Points, make_points
 
 MAX_SOG_KN = 102.25  # AIS counts to 102.2, and 102.3 means unknown
-LEAST_READABLE = 0.1  # a column of which less can be read is not what its name suggests
+MIN_READABLE = 0.1  # a column of which less can be read is not what its name suggests
 DAMAGE = (OSError, EOFError, UnicodeError, pa.ArrowException, zipfile.BadZipFile, zlib.error)
 EXPECTED = {
     "lon": "a longitude in decimal degrees",
@@ -43,15 +44,15 @@ EXPECTED = {
 class Batch(NamedTuple):
     """A block's rows, every one of them."""
 
-    points: Points
-    fates: NDArray[np.int8]  # `kept`, unless the row is ruled out by itself
+    fixes: Fixes
+    outcomes: NDArray[np.int8]  # `kept`, unless the row is ruled out by itself
     rows: Ints
     identity: Ints  # an index into `identities`
     identities: list[Identity]
 
 
 @dataclass
-class Understanding:
+class FileReport:
     """How a file was read."""
 
     file: str
@@ -67,14 +68,14 @@ class Reading:
 
     def __init__(self, source: Source, options: ReadOptions, *, as_is: bool) -> None:
         self.source, self.options, self.as_is = source, options, as_is
-        self.understanding = Understanding(str(source), "")
+        self.report = FileReport(str(source), "")
         self.done_bytes = 0.0
         self._identify = cache(self._identify_once)
         self._date_order = cache(self._find_date_order)
 
     def __iter__(self) -> Iterator[Batch]:
         try:
-            self.understanding.format, self._read = reader_for(self.source, self.options)
+            self.report.format, self._read = reader_for(self.source, self.options)
             with self.source.open() as content:
                 blocks = self._read(content, self.options)
                 if (first := next(blocks, None)) is None:
@@ -83,7 +84,7 @@ class Reading:
                 tasks = ((block.share_read, partial(self._batch, block)) for block in chain([first], blocks))
                 for share, batch in results(tasks):
                     self.done_bytes = share * self.source.size_bytes if share else content.consumed_bytes
-                    self.understanding.first_fix = self.understanding.first_fix or _first_fix(batch)
+                    self.report.first_fix = self.report.first_fix or _first_fix(batch)
                     yield batch
         except (UnreadableError, PermissionError, RuntimeError) as error:  # zipfile's, for a password
             raise UserError(f"{self.source}: {error}") from None
@@ -93,7 +94,7 @@ class Reading:
     def _understand(self, first: Block) -> None:
         """Settle what holds for the whole file, and refuse a file that is plainly not understood."""
         self._provider, columns = first.layout.provider, first.layout.columns
-        if first.faults and not len(first.rows) and self.understanding.format != "NMEA":
+        if first.faults and not len(first.rows) and self.report.format != "NMEA":
             raise UnreadableError(
                 f"no row could be read, from row {first.faults[0][0]} on. "
                 "Each needs a cell for every column, and quotes around a cell that holds the separator."
@@ -109,10 +110,10 @@ class Reading:
         if self._vessel_role:
             shown["vessel_id"] = shown[self._vessel_role]
         elif "trajectory_id" not in columns:
-            self.understanding.one_vessel = self.source.stem
+            self.report.one_vessel = self.source.stem
             shown.pop("vessel_name", None)  # it names the rows
         shown.pop("id", None)
-        self.understanding.provider, self.understanding.columns = self._provider.name, shown
+        self.report.provider, self.report.columns = self._provider.name, shown
 
         points = self._points(first)
         for role, cells, values in [
@@ -122,7 +123,7 @@ class Reading:
         ]:
             # Past 360 a coordinate is in metres or some other unit, rather than merely wrong.
             is_read = abs(values) <= (360 if role in ("lon", "lat", "geometry") else np.inf)
-            if cells is not None and is_read.sum() < LEAST_READABLE * len(values):
+            if cells is not None and is_read.sum() < MIN_READABLE * len(values):
                 _refuse_if_mostly_unread(role, shown.get(role) or shown["date"], cells, is_read, first.rows)
 
     def _batch(self, block: Block) -> Batch:
@@ -131,27 +132,27 @@ class Reading:
         sog[~((sog >= 0) & (sog < MAX_SOG_KN))] = np.nan
         cog[~((cog >= 0) & (cog < 360))] = np.nan
         identity, identified = self._identities(block)
-        fates = np.array([fate for _, fate in identified], np.int8)[identity]
+        outcomes = np.array([outcome for _, outcome in identified], np.int8)[identity]
 
-        def rule_out(rows: Mask, fate: Fate) -> None:
-            fates[rows & (fates == Fate.kept)] = fate
+        def rule_out(rows: Mask, outcome: RowOutcome) -> None:
+            outcomes[rows & (outcomes == RowOutcome.kept)] = outcome
 
         is_null_island = (lon == 0) & (lat == 0) & (not self.as_is)  # what a receiver with no fix reports
-        rule_out(~((abs(lon) <= 180) & (abs(lat) <= 90)) | is_null_island, Fate.bad_position)
+        rule_out(~((abs(lon) <= 180) & (abs(lat) <= 90)) | is_null_island, RowOutcome.bad_position)
         timeless, cells = np.isnan(points["time_s"]), _time_cells(block)
         if cells is not None and timeless.any():
-            rule_out(timeless & ~numbers.is_blank(cells), Fate.bad_time)
-        rule_out(timeless & (not self.as_is), Fate.no_time)
+            rule_out(timeless & ~numbers.is_blank(cells), RowOutcome.bad_time)
+        rule_out(timeless & (not self.as_is), RowOutcome.no_time)
         identities = [found for found, _ in identified]
         if not block.faults:
-            return Batch(points, fates, block.rows, identity, identities)
+            return Batch(make_fixes(points), outcomes, block.rows, identity, identities)
         rows, faults = np.array(block.faults).T
         return Batch(
-            np.r_[points, make_points(np.full(len(rows), np.nan), np.nan)],
-            np.r_[fates, faults].astype(np.int8),
+            make_fixes(np.r_[points, make_points(np.full(len(rows), np.nan), np.nan)]),
+            np.r_[outcomes, faults].astype(np.int8),
             np.r_[block.rows, rows],
             np.r_[identity, np.full(len(rows), len(identities))],
-            [*identities, Identity(None, None, None, None)],
+            [*identities, Identity(None, None)],
         )
 
     def _points(self, block: Block) -> Points:
@@ -164,15 +165,15 @@ class Reading:
         time_s = np.nan if cells is None else times.seconds(cells, self._date_order, self.options.time_zone)
         with np.errstate(over="ignore"):  # a speed too large for float32 is out of range anyway
             points = make_points(lon, lat, time_s, values("sog_kn"), values("cog_deg"))
-        self._provider.mend(points)
+        self._provider.repair(points)
         return points
 
-    def _identities(self, block: Block) -> tuple[Ints, list[tuple[Identity, Fate]]]:
+    def _identities(self, block: Block) -> tuple[Ints, list[tuple[Identity, RowOutcome]]]:
         """Rows are many and vessels few, so each distinct combination of cells is looked at once."""
         roles = {role: role for role in ("trajectory_id", "vessel_name", "ship_type", "message_type")}
         if self._vessel_role:
             roles["vessel_id"] = self._vessel_role
-        elif self.understanding.one_vessel:
+        elif self.report.one_vessel:
             del roles["vessel_name"]
         found = {role: block.column(source) for role, source in roles.items()}
         columns = {role: pc.dictionary_encode(cells) for role, cells in found.items() if cells is not None}
@@ -191,8 +192,8 @@ class Reading:
         names = tuple(columns)
         return combination, [self._identify(names, cells) for cells in each]
 
-    def _identify_once(self, roles: tuple[str, ...], cells: tuple[str, ...]) -> tuple[Identity, Fate]:
-        by_role = {"vessel_id": self.understanding.one_vessel or ""} | dict(zip(roles, cells, strict=True))
+    def _identify_once(self, roles: tuple[str, ...], cells: tuple[str, ...]) -> tuple[Identity, RowOutcome]:
+        by_role = {"vessel_id": self.report.one_vessel or ""} | dict(zip(roles, cells, strict=True))
         return identify(by_role, verbatim=self._provider.verbatim, is_mmsi=self._is_mmsi, as_is=self.as_is)
 
     def _find_date_order(self) -> DateOrder:
@@ -203,12 +204,17 @@ class Reading:
 
 
 def _first_fix(batch: Batch) -> str | None:
-    if batch.fates.all():
+    if batch.outcomes.all():
         return None
-    at = np.argmin(batch.fates)
-    point, identity = batch.points[at], batch.identities[batch.identity[at]]
+    at = np.argmin(batch.outcomes)
+    point, identity = batch.fixes[at], batch.identities[batch.identity[at]]
     values = {name: point[name] for name in ("lon", "lat", "sog_kn", "cog_deg") if not np.isnan(point[name])}
-    values |= {"time": iso_8601(timestamps(point["time_s"][None]))[0].as_py()} | identity._asdict()
+    values |= {"time": iso_8601(timestamps(point["time_s"][None]))[0].as_py()}
+    values |= {
+        "trajectory_id": identity.trajectory_id,
+        "vessel_id": identity.vessel_id,
+        **identity.details._asdict(),
+    }
     return f"row {batch.rows[at]}: " + ", ".join(
         f"{name} {v!s}" for name, v in values.items() if v is not None
     )
@@ -232,7 +238,7 @@ def _vessel_role(block: Block) -> str | None:
 def _refuse_if_mostly_unread(role: str, name: str, cells: pa.Array, is_read: Mask, rows: Ints) -> None:
     is_binary = pa.types.is_binary(cells.type)
     is_filled = np.asarray(cells.is_valid()) if is_binary else ~numbers.is_blank(cells)
-    if is_read.sum() < LEAST_READABLE * is_filled.sum():
+    if is_read.sum() < MIN_READABLE * is_filled.sum():
         at = np.flatnonzero(is_filled & ~is_read)[0]
         value = "another shape or unit" if is_binary else repr(str(cells[at].as_py())[:60])
         raise UnreadableError(

@@ -13,23 +13,23 @@ from app.export.tables import csv_writer, replacing, timestamps
 from app.ingest.sources import Source
 from app.ingest.spool import Partition
 from model.errors import UserError
-from model.tracks.rules import Fate
+from model.tracks.rules import RowOutcome
 
 
 class Rejects(Protocol):
-    def __call__(self, fixes: Partition, fates: NDArray[np.int8]) -> None:
-        """List those of the rows whose fate is not `kept`."""
+    def __call__(self, fixes: Partition, outcomes: NDArray[np.int8]) -> None:
+        """List those of the rows whose outcome is not `kept`."""
 
 
 @contextmanager
 def rejects_to(path: Path | None, sources: Sequence[Source]) -> Iterator[Rejects]:
     if path is None:
-        yield lambda fixes, fates: None
+        yield lambda fixes, outcomes: None
         return
     if path.exists() and any(path.samefile(source.path) for source in sources):
         raise UserError(f"{path} is one of the files to read. Give --rejects another name.")
     files = pa.array([str(source).encode(errors="replace").decode() for source in sources])
-    reasons = pa.array([fate.name for fate in Fate])
+    reasons = pa.array([outcome.name for outcome in RowOutcome])
     columns = {"file": pa.string(), "row": pa.int64(), "reason": pa.string(), "vessel_id": pa.string()}
     schema = pa.schema(
         columns | {"time": pa.timestamp("us", "UTC"), "lon": pa.float64(), "lat": pa.float64()}
@@ -37,10 +37,10 @@ def rejects_to(path: Path | None, sources: Sequence[Source]) -> Iterator[Rejects
 
     with replacing(path) as file, csv_writer(file, schema) as write:
 
-        def add(fixes: Partition, fates: NDArray[np.int8]) -> None:
-            at = np.flatnonzero(fates)
+        def add(fixes: Partition, outcomes: NDArray[np.int8]) -> None:
+            at = np.flatnonzero(outcomes)
             vessel_ids = pa.array([identity.vessel_id for identity in fixes.identities], pa.string())
-            origin = [files.take(fixes.files[at]), fixes.rows[at], reasons.take(fates[at])]
+            origin = [files.take(fixes.files[at]), fixes.rows[at], reasons.take(outcomes[at])]
             position = [pa.array(fixes.points[name][at], from_pandas=True) for name in ("lon", "lat")]
             when = timestamps(fixes.points["time_s"][at])
             write(pa.table([*origin, vessel_ids.take(fixes.identity[at]), when, *position], schema=schema))

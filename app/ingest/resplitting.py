@@ -18,7 +18,7 @@ from app.store.histories import DAY_S, History, VesselDay, Windows
 from app.store.packing import pack_small, unpack
 from model.arrays import Ints, Mask
 from model.tracks import records
-from model.tracks.rules import Fate, Rules
+from model.tracks.rules import RowOutcome, Rules
 from model.tracks.trajectory import Points, Trajectory
 from model.tracks.voyages import Voyage, derive, merged
 
@@ -48,7 +48,7 @@ def resplit(partition: Partition, history: History, rules: Rules) -> Changes:
     is_fix = ~np.isnan(partition.points["lon"])
     fixes = _together(partition, is_fix, history)
     labels = _labels(partition, history)
-    found, fates = derive(fixes.points, fixes.vessel, rules)
+    found, outcomes = derive(fixes.points, fixes.vessel, rules)
     derived = _as_trajectories(found, fixes, labels)
 
     # Out in the margin, voyages were derived from part of their history. The stored ones stand there.
@@ -57,17 +57,17 @@ def resplit(partition: Partition, history: History, rules: Rules) -> Changes:
         time_s = voyage.points["time_s"]
         return bool(time_s[-1] // DAY_S >= first and time_s[0] // DAY_S <= last)
 
-    released = np.zeros(len(fates), bool)
+    released = np.zeros(len(outcomes), bool)
     for stored, at in zip(history.voyages, fixes.of_voyages, strict=True):
         released[at] = in_reach(stored)
-    holder = np.full(len(fates), -1)
+    holder = np.full(len(outcomes), -1)
     adopted: dict[str, Trajectory] = {}
     for number, (voyage, trajectory) in enumerate(zip(found, derived, strict=True)):
         if in_reach(trajectory) or released[voyage.fixes].any():
             holder[voyage.fixes], adopted[trajectory.id] = number, trajectory
 
-    changes = Changes(np.full(len(is_fix), Fate.not_a_position, np.int8))
-    changes.fates[is_fix] = np.where(fixes.of_new >= 0, fates[fixes.of_new], Fate.duplicate)
+    changes = Changes(np.full(len(is_fix), RowOutcome.not_a_position, np.int8))
+    changes.outcomes[is_fix] = np.where(fixes.of_new >= 0, outcomes[fixes.of_new], RowOutcome.duplicate)
     changes.trajectory_count = int((np.unique(holder[fixes.of_new[fixes.of_new >= 0]]) >= 0).sum())
     is_loose = holder < 0
     for stored, at in zip(history.voyages, fixes.of_voyages, strict=True):
@@ -119,7 +119,7 @@ def _labels(partition: Partition, history: History) -> Labels:
     for identity, day in _identity_days(partition):
         key = (identity.key, day)
         name, kind = labels.get(key, (None, None))
-        labels[key] = (either(name, identity.vessel_name), either(kind, identity.ship_type))
+        labels[key] = (either(name, identity.details.vessel_name), either(kind, identity.details.ship_type))
     return labels
 
 

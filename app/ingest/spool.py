@@ -16,7 +16,7 @@ from app.ingest.identities import Identity
 from model.arrays import Ints, Mask
 from model.errors import UserError
 from model.tracks import records
-from model.tracks.rules import Fate
+from model.tracks.rules import RowOutcome
 from model.tracks.trajectory import POINT, Points
 
 BUCKETS = 4096  # a year of a nation's traffic still leaves each bucket under a million fixes
@@ -69,11 +69,11 @@ class Spool:
         self._pending: list[records.Records] = []
         self._runs: list[Ints] = []  # where each bucket starts in the file, in fixes, and where the last ends
 
-    def add(self, rows: Partition, fates: NDArray[np.int8]) -> None:
+    def add(self, rows: Partition, outcomes: NDArray[np.int8]) -> None:
         """Keep those of the rows that are fixes, or that may name a vessel."""
-        is_label = (fates == Fate.not_a_position) & ~np.isnan(rows.points["time_s"])
-        is_wanted = is_label | (fates == Fate.kept)
-        fixes = np.empty(len(fates), FIX)
+        is_label = (outcomes == RowOutcome.not_a_position) & ~np.isnan(rows.points["time_s"])
+        is_wanted = is_label | (outcomes == RowOutcome.kept)
+        fixes = np.empty(len(outcomes), FIX)
         fixes["point"], fixes["row"], fixes["file"] = rows.points.view(FIX["point"]), rows.rows, rows.files
         fixes["point"].view(POINT)["lon"][is_label] = np.nan
         fixes["identity"] = self._numbered(rows.identities)[rows.identity]

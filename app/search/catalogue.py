@@ -1,18 +1,17 @@
 """What the snapshot knows of each trajectory besides its shape: enough to filter it and to name it."""
 
-import hashlib
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from app.store.trajectories import time_span_s
-from model.arrays import Floats, Ints
+from model.arrays import Floats
 from model.distance.corpus import Columns
 from model.tracks.geodesy import along_m
-from model.tracks.trajectory import Trajectory
+from model.tracks.trajectory import Trajectory, digests
 
 
 class Entry(NamedTuple):
@@ -29,12 +28,6 @@ class Entry(NamedTuple):
 def entry_of(trajectory: Trajectory, xyz: Floats) -> Entry:
     names = (trajectory.id, trajectory.vessel_id, trajectory.vessel_name, trajectory.ship_type)
     return Entry(*names, *time_span_s(trajectory), round(float(along_m(xyz)[-1]), 1), len(xyz))
-
-
-def digests(texts: Iterable[str | None]) -> Ints:
-    """64 bits for each text, so that columns of names compare as numbers."""
-    hashes = (hashlib.blake2b((text or "").encode(), digest_size=8).digest() for text in texts)
-    return np.frombuffer(b"".join(hashes), np.int64)
 
 
 def columns_of(entries: Sequence[Entry]) -> Columns:

@@ -7,11 +7,11 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from app.fields import Instant, Latitude, Longitude, Metres, Name, Strict
-from app.search.catalogue import digests
 from app.search.snapshot import Snapshot
 from model.arrays import Mask
 from model.tracks.boxes import pass_through, sides_of
 from model.tracks.ship_types import ShipType
+from model.tracks.trajectory import digests
 
 Names = Annotated[list[Name], Field(max_length=10_000)]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.search.catalogue import Entry, digests
+from app.search.catalogue import Entry
 from app.search.encoders import StoredEncoder
 from app.search.filters import Filter
 from app.search.snapshot import Snapshot
@@ -21,7 +21,7 @@ from model.distance.route import nearest_routes
 from model.errors import UserError
 from model.tracks.geodesy import to_xyz
 from model.tracks.packed import xyz_of
-from model.tracks.trajectory import Trajectory
+from model.tracks.trajectory import Trajectory, digests
 
 SCAN_ROWS = 1_000  # `route` scores this many in about the time that choosing candidates takes
 MIN_CANDIDATES, CANDIDATES_PER_MATCH = 60, 3

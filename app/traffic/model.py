@@ -5,14 +5,13 @@ from typing import Self
 
 import numpy as np
 
-from app.search.catalogue import digests
 from app.search.snapshot import Snapshot
 from app.store import tables, trajectories
 from app.store.models import Tensors
 from app.store.store import Store
 from app.traffic.ledger import Ledger
 from model.arrays import Floats, Ints
-from model.tracks.trajectory import Trajectory
+from model.tracks.trajectory import Trajectory, digests
 from model.traffic.anomaly import Scorer, Verdict
 from model.traffic.routes import RouteMap, outlines_of
 

@@ -7,12 +7,12 @@ from model.encoder.config import EncoderConfig
 from model.encoder.training import train
 from model.progress import Progress
 
-MOST_TRACKS, MOST_POINTS = 20_000, 10_000_000  # read for training, which bounds its memory
+MAX_TRACKS, MAX_POINTS = 20_000, 10_000_000  # read for training, which bounds its memory
 
 
 def train_encoder(store: Store, progress: Progress, config: EncoderConfig, *, seed: int = 0) -> str:
     with store.reading() as connection:
-        sample = trajectories.sample(connection, most=MOST_TRACKS, most_points=MOST_POINTS, seed=seed)
+        sample = trajectories.sample(connection, most=MAX_TRACKS, most_points=MAX_POINTS, seed=seed)
     encoder = train([trajectory.points for trajectory in sample], config, seed, progress)
     del sample
     with store.writing() as write:

@@ -5,25 +5,25 @@ import os
 
 import numpy as np
 
-from app.search.catalogue import digests
 from app.search.live import LiveSnapshot
 from app.store import models, trajectories
 from app.store.store import Store
 from app.traffic.model import TrafficModel
 from model.progress import Progress
+from model.tracks.trajectory import digests
 from model.traffic.anomaly import Scorer
 from model.traffic.clustering import find_routes
 
-MOST_VOYAGES, MOST_POINTS = 20_000, 8_000_000  # learnt from, which bounds memory and the model's size
+MAX_VOYAGES, MAX_POINTS = 20_000, 8_000_000  # learnt from, which bounds memory and the model's size
 
 
 def train_traffic(store: Store, progress: Progress, *, seed: int = 0) -> str:
     snapshot = LiveSnapshot(store).current(progress)
     with store.reading() as connection:
-        sample = trajectories.sample(connection, most=MOST_VOYAGES, most_points=MOST_POINTS, seed=seed)
+        sample = trajectories.sample(connection, most=MAX_VOYAGES, most_points=MAX_POINTS, seed=seed)
     scorer = Scorer.fit(sample, digests(voyage.id for voyage in sample), progress)
     del sample
-    rows = np.sort(np.random.default_rng(seed).permutation(snapshot.rows)[:MOST_VOYAGES])
+    rows = np.sort(np.random.default_rng(seed).permutation(snapshot.rows)[:MAX_VOYAGES])
     vectors = snapshot.embeddings.vectors[rows] if snapshot.embeddings else None
     route_map = find_routes(snapshot.corpus.routes, rows, vectors, progress)
     model = TrafficModel(store, route_map, scorer, {}, threads=os.cpu_count() or 1)

@@ -20,7 +20,7 @@ from model.tracks.packed import pack, unpack
 
 CODES = {"dtw": DTW, "frechet": FRECHET, "hausdorff": HAUSDORFF, "stretch": STRETCH}
 PART_ROWS = 50_000  # fewer are searched in about the time that it takes to share them out
-MOST_PARTS = min(os.cpu_count() or 1, 4)  # each tightens only its own cutoff, so more would repeat much work
+MAX_PARTS = min(os.cpu_count() or 1, 4)  # each tightens only its own cutoff, so more would repeat much work
 SAMPLE_BLOCKS = 64
 
 
@@ -44,7 +44,7 @@ def nearest(
         best, best_m = improve((best, best_m), rows)
     else:  # a sample sets the first cutoff, and then each core takes a part
         sample = np.concatenate([part[:BLOCK] for part in np.array_split(rows, SAMPLE_BLOCKS)])
-        parts = np.array_split(rows, min(len(rows) // PART_ROWS, MOST_PARTS))
+        parts = np.array_split(rows, min(len(rows) // PART_ROWS, MAX_PARTS))
         with ThreadPoolExecutor(len(parts)) as pool:
             for found in pool.map(partial(improve, improve((best, best_m), sample)), parts):
                 for row, distance_m in zip(*found, strict=True):

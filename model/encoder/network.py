@@ -12,7 +12,7 @@ from torch_geometric.nn import DenseGATConv, DenseGCNConv
 from model.encoder.config import EncoderConfig
 from model.encoder.graphs import SHAPE_CHANNELS, Graphs
 
-LEAST_WEIGHT = 0.1  # no scale is ever switched off, so that far and very far stay apart
+MIN_WEIGHT = 0.1  # no scale is ever switched off, so that far and very far stay apart
 
 
 class Network(nn.Module):
@@ -42,7 +42,7 @@ class Network(nn.Module):
         vectors: Tensor = self.leave(x.sum(dim=1) / counts[:, None])
         if not self.weigh:
             return vectors
-        weights = nn.functional.softplus(self.weigh(x)) + LEAST_WEIGHT  # (tracks, nodes, scales)
+        weights = nn.functional.softplus(self.weigh(x)) + MIN_WEIGHT  # (tracks, nodes, scales)
         pooled = (weights.flatten(1)[:, None] @ places.flatten(1, 2))[:, 0]  # (tracks, out_channels)
         return nn.functional.normalize(nn.functional.normalize(pooled) + vectors / vectors.shape[1] ** 0.5)
 

@@ -8,7 +8,7 @@ import numpy as np
 from model.arrays import Floats
 from model.errors import TooLittleDataError
 from model.progress import Progress, quiet
-from model.tracks.simplification import METHODS, Method, loss_m, simplify
+from model.simplification import METHODS, Method, loss_m, simplify
 from model.tracks.trajectory import Points, Trajectory
 
 TRACKS, POINT_RANGE = 400, (20, 380)  # the size of the paper's data

@@ -13,7 +13,7 @@ from model.forecast.leads import LEADS_S, Sketch
 from model.forecast.motion import Motion
 from model.forecast.network import AnalogNetwork
 
-LEAST_ODDS = 0.01  # of an analog that can be said to support a forecast
+MIN_ODDS = 0.01  # of an analog that can be said to support a forecast
 NEARBY_M = 3000.0  # with no passage this near, the history knows nothing of the water
 
 
@@ -52,7 +52,7 @@ class Analogs:
         rows, voyage = np.arange(len(leads)), self.history.states.voyage
         odds = advice.odds[rows, leads]
         order = rows[:, None], (-odds).argsort(axis=1)
-        ranked = np.where((advice.found >= 0) & (odds > LEAST_ODDS), voyage[advice.found % len(voyage)], -1)[
+        ranked = np.where((advice.found >= 0) & (odds > MIN_ODDS), voyage[advice.found % len(voyage)], -1)[
             order
         ]
         return [[number for number in dict.fromkeys(row) if number >= 0] for row in ranked.tolist()]

@@ -16,7 +16,7 @@ from model.tracks.geodesy import KNOT_M_S
 COVERAGE = 0.9
 MIN_EXAMPLES = 50  # with fewer, a factor is taken from vessels under way, or from the lead before
 SLOW_M_S = 3 * KNOT_M_S  # about where a ship loses steerage
-LEAST_RADIUS_M = 10.0  # the accuracy of AIS's better class of fix
+MIN_RADIUS_M = 10.0  # the accuracy of AIS's better class of fix
 UNKNOWN_M_S = 10.0  # a vessel whose motion is unknown: nine in ten of those under way make under 20 knots
 
 UNTRAINED_FACTORS = np.array(
@@ -51,7 +51,7 @@ def radii_m(motion: Motion, spreads_m: Floats, factors: Floats) -> Floats:
 
 def least_radii_m(motion: Motion) -> Floats:
     """A vessel counts as moored while it stays within NOISE_M, so no tighter circle can be promised."""
-    return np.where(motion.is_moored, NOISE_M, LEAST_RADIUS_M)
+    return np.where(motion.is_moored, NOISE_M, MIN_RADIUS_M)
 
 
 def _kinds(motion: Motion) -> Ints:

@@ -30,7 +30,7 @@ PRESENT, NEARNESS, MOORED = 0, 9, 1  # places of two facts about an analog, and 
 VECTOR_COUNT = 1 + len(COMPARED_LAGS) + READINGS * LEAD_COUNT  # its place, its past and its future
 ANALOG_SIZE = FACT_COUNT + 2 * VECTOR_COUNT
 SLOW_M_S = 1.0  # added to a speed to give a pace, so that a vessel at rest has a scale too
-MOST_FOLLOWED = 400  # states: enough for the last lead along a passage made at half the speed
+MAX_FOLLOWED = 400  # states: enough for the last lead along a passage made at half the speed
 DAY_S = 86_400
 
 
@@ -234,7 +234,7 @@ def _follow(xyz: Floats32, now: float, speed_m_s: float, first: int, last: int, 
     if i < first:
         return 0
     start_m = xyz[i, SAILED] + (now - i) * (xyz[i + 1, SAILED] - xyz[i, SAILED])
-    first, last = max(first, i - MOST_FOLLOWED), min(last, i + MOST_FOLLOWED)
+    first, last = max(first, i - MAX_FOLLOWED), min(last, i + MAX_FOLLOWED)
     for lead in range(LEAD_COUNT):
         goal_m = start_m + speed_m_s * LEADS_S[lead]
         while i < last and xyz[np.uint64(i + 1), SAILED] < goal_m:

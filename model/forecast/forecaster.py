@@ -27,7 +27,7 @@ if TYPE_CHECKING:  # dead reckoning needs no torch
     from model.forecast.recurrent import RecurrentNetwork
 
 CHUNK = 100  # vessels whose evidence fits the processor's cache
-MOST_SUPPORTING = 5
+MAX_SUPPORTING = 5
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ class Forecaster:
             ]
             branches.sort(reverse=True)
             method: Method = "analogs" if is_known[row] else "dead_reckoning"
-            ids = [self.voyage_ids[v] for v in supporting[row][:MOST_SUPPORTING]] if is_known[row] else []
+            ids = [self.voyage_ids[v] for v in supporting[row][:MAX_SUPPORTING]] if is_known[row] else []
             forecasts.append(
                 Forecast(method, True, start_s.item(row), path, radii[row].tolist(), branches, ids)
             )

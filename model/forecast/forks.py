@@ -7,21 +7,21 @@ import numpy as np
 from model.arrays import Floats, Floats32, Ints
 from model.compiled import kernel
 
-MOST_BRANCHES = 3
+MAX_BRANCHES = 3
 WIDTH = 0.2  # of the distance that the analogs reach: about 11 degrees to each side of a straight course
-LEAST_WIDTH_M = 200.0  # closer ends are berths of one terminal
-LEAST_PROBABILITY = 0.1
+MIN_WIDTH_M = 200.0  # closer ends are berths of one terminal
+MIN_PROBABILITY = 0.1
 
 
 @kernel
 def find_branches(ways_m: Floats, odds: Floats32, leads: Ints) -> tuple[Floats, Floats]:
-    """Offsets (vessels, leads, MOST_BRANCHES, 2), and probabilities that are 0 where there is no branch.
+    """Offsets (vessels, leads, MAX_BRANCHES, 2), and probabilities that are 0 where there is no branch.
 
     `ways_m` is (vessels, 2, leads, analogs) and `odds` is (vessels, leads, analogs). Branches are told apart
     by where they are at each vessel's entry in `leads`. One branch alone is no fork, and is not given.
     """
     n, lead_count, count = odds.shape
-    offsets_m, probabilities = np.zeros((n, lead_count, MOST_BRANCHES, 2)), np.zeros((n, MOST_BRANCHES))
+    offsets_m, probabilities = np.zeros((n, lead_count, MAX_BRANCHES, 2)), np.zeros((n, MAX_BRANCHES))
     for row, lead in enumerate(leads):
         own_odds = odds[row, lead]
         apart = _squared_widths_apart(ways_m[row], own_odds, lead)
@@ -51,7 +51,7 @@ def _squared_widths_apart(ways_m: Floats, odds: Floats32, lead: int) -> Floats:
     ahead_m, starboard_m, scale = (
         ways_m[0, lead],
         ways_m[1, lead],
-        1 / max(WIDTH * reach_m, LEAST_WIDTH_M) ** 2,
+        1 / max(WIDTH * reach_m, MIN_WIDTH_M) ** 2,
     )
     apart = np.empty((len(odds), len(odds)))
     for i in range(len(odds)):
@@ -67,10 +67,10 @@ def _densest(apart: Floats, odds: Floats32) -> tuple[Ints, Floats]:
     for i in range(len(odds)):
         for k in range(len(odds) if odds[i] > 0 else 0):
             masses[i] += odds[k] * (apart[i, k] <= 1)
-    centres, own_masses = np.empty(MOST_BRANCHES, np.int64), np.empty(MOST_BRANCHES)
-    for branch in range(MOST_BRANCHES):
+    centres, own_masses = np.empty(MAX_BRANCHES, np.int64), np.empty(MAX_BRANCHES)
+    for branch in range(MAX_BRANCHES):
         centre = masses.argmax()
-        if masses[centre] < LEAST_PROBABILITY:
+        if masses[centre] < MIN_PROBABILITY:
             return centres[:branch], own_masses[:branch]
         centres[branch], own_masses[branch] = centre, masses[centre]
         for k in range(len(odds)):

@@ -19,7 +19,7 @@ from model.forecast.motion import LAG_2_MIN, LAG_10_MIN, LAG_30_MIN, LAGS_S, Mot
 
 STEP_S = 60.0
 SAILED = 3  # a column of `States.places`
-MOST_INDEXED = 500_000  # states; each has four keys of 64 bytes, so this bounds the index at about 160 MB
+MAX_INDEXED = 500_000  # states; each has four keys of 64 bytes, so this bounds the index at about 160 MB
 MOVING_M = 30.0  # between neighbouring states; about one knot
 
 # What a difference in motion is worth, as a distance between places. Chosen on backtests.
@@ -78,7 +78,7 @@ def index_history(states: States) -> History:
     step_m = np.diff(states.places[:, SAILED], prepend=0)
     # A vessel that has only just stopped may be about to turn round, so its first minutes at rest count.
     moving = np.flatnonzero(np.convolve(step_m > MOVING_M, np.ones(11, np.bool_))[: len(step_m)])
-    moving = moving[:: 1 + len(moving) // MOST_INDEXED]
+    moving = moving[:: 1 + len(moving) // MAX_INDEXED]
     run = states.run[moving].astype(np.int64)
     times_s = states.start_s[run] + STEP_S * (moving - states.bounds[run])
 

@@ -16,7 +16,7 @@ from model.compiled import kernel, vectorised
 
 KEY_SIZE = 16  # fixed, so that a key is one cache line and one vector register
 LEAF_ROWS = 32
-MOST_LEAVES = 24  # bounds the work of a search, which is therefore approximate
+MAX_LEAVES = 24  # bounds the work of a search, which is therefore approximate
 PASSAGE_STATES = 15  # states closer together than this belong to one passage
 
 
@@ -89,7 +89,7 @@ def nearest_passages(
     squares = np.full(len(found), limit)
     found[:] = -1
     pending, leaves = [(0.0, trees.bounds[tree], trees.bounds[tree + 1])], 0
-    while pending and leaves < MOST_LEAVES:
+    while pending and leaves < MAX_LEAVES:
         least, low, high = heapq.heappop(pending)
         if least >= limit:
             break

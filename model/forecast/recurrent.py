@@ -20,7 +20,7 @@ from model.forecast.leads import LEADS_S, Sketch
 from model.forecast.logbook import Logbook
 from model.forecast.methods import Cell
 from model.forecast.motion import WAKE_POINTS, Motion
-from model.tracks.simplification import cluster_means
+from model.simplification import cluster_means
 
 FIRST_WIDTH = 80  # each further layer has half as many units, as in the paper
 DROPOUT = 0.2  # the paper's

@@ -30,24 +30,24 @@ from model.forecast.motion import WAKE_POINTS
 from model.forecast.network import AnalogNetwork, loss_of
 from model.forecast.recurrent import RecurrentConfig, RecurrentNetwork, Sequences
 from model.progress import Progress, quiet
+from model.simplification import choose_k, losses_by_k_m
 from model.tracks.geodesy import to_lon_lat
-from model.tracks.simplification import choose_k, losses_by_k_m
 from model.tracks.trajectory import Trajectory, make_points
 
 T = TypeVar("T")
 
 MIN_VOYAGES = 10
 MIN_UNDER_WAY_S = 5 * 3600
-HELD_OUT, MOST_HELD_OUT = 0.15, 1000  # of the voyages; a thousand pin the coverage to about 1%
-MOST_CALIBRATING = 10_000  # examples; at most one for each minute held out
+HELD_OUT, MAX_HELD_OUT = 0.15, 1000  # of the voyages; a thousand pin the coverage to about 1%
+MAX_CALIBRATING = 10_000  # examples; at most one for each minute held out
 
-LEAST_STEPS = 300  # with fewer, the network has not learned even to follow an analog
-MOST_STEPS, BATCH_SIZE = 7000, 256  # what two cores do in under four minutes
-MOST_PASSES = 5  # over each minute under way; past this, a small corpus is learned by heart
+MIN_STEPS = 300  # with fewer, the network has not learned even to follow an analog
+MAX_STEPS, BATCH_SIZE = 7000, 256  # what two cores do in under four minutes
+MAX_PASSES = 5  # over each minute under way; past this, a small corpus is learned by heart
 STALEST = 0.25  # of the corpus's time span: a model is used for a while after it is trained
 NAMELESS_SHARE = 0.2  # of examples, which are shown without their vessel's id
 SHORT_SHARE = 0.08  # and whose track is cut short, down to two fixes
-MOST_SEQUENCES, RECURRENT_EPOCHS, RECURRENT_BATCH_SIZE = 12_800, 4, 128
+MAX_SEQUENCES, RECURRENT_EPOCHS, RECURRENT_BATCH_SIZE = 12_800, 4, 128
 
 
 def train(
@@ -62,7 +62,7 @@ def train(
     analogs = Analogs(history, _train_analogs(history, learning, rng, effort, progress))
 
     recurrents: dict[Method, RecurrentNetwork] = {}
-    count = round(min(effort, 1) * min(MOST_SEQUENCES, learning.total_s / 60))
+    count = round(min(effort, 1) * min(MAX_SEQUENCES, learning.total_s / 60))
     config, sequences = recurrent_examples(learning, max(count, RECURRENT_BATCH_SIZE), rng)
     for cell in get_args(Cell):
         recurrents[cell] = RecurrentNetwork(replace(config, cell=cell))
@@ -85,7 +85,7 @@ def split_moments(logbook: Logbook, rng: np.random.Generator) -> tuple[Moments, 
             "Load more with `clais ingest`."
         )
     is_held_out = np.zeros(len(logbook.voyage_ids), np.bool_)
-    is_held_out[rng.choice(voyages, min(round(HELD_OUT * len(voyages)), MOST_HELD_OUT), replace=False)] = True
+    is_held_out[rng.choice(voyages, min(round(HELD_OUT * len(voyages)), MAX_HELD_OUT), replace=False)] = True
     return moments_of(logbook, ~is_held_out[logbook.voyage]), moments_of(logbook, is_held_out[logbook.voyage])
 
 
@@ -106,8 +106,8 @@ def _train_analogs(
         return loss_of(network(*evidence), truth, importance)
 
     network = AnalogNetwork()
-    steps_needed = MOST_PASSES * moments.total_s / 60 / BATCH_SIZE
-    steps = math.ceil(effort * np.clip(steps_needed, LEAST_STEPS, MOST_STEPS))
+    steps_needed = MAX_PASSES * moments.total_s / 60 / BATCH_SIZE
+    steps = math.ceil(effort * np.clip(steps_needed, MIN_STEPS, MAX_STEPS))
     with _made_ahead(make_batch, steps) as batches:
         fit(network, batches, steps, loss, "analogs", progress)
     return network
@@ -204,7 +204,7 @@ def _calibrate(
     progress: Progress,
 ) -> tuple[dict[Method, Floats], Floats]:
     """Each method's factors for its radii, and the powers for the odds at forks."""
-    count = min(MOST_CALIBRATING, math.ceil(moments.total_s / 60))
+    count = min(MAX_CALIBRATING, math.ceil(moments.total_s / 60))
     examples = moments.examples(count, rng)
     vessels, blind_s = _circumstances(moments, examples, rng)
     pieces, forks = [], []

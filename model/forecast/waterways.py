@@ -14,7 +14,7 @@ from model.forecast.history import SAILED, STEP_S, States, visible_states
 from model.tracks.polyline import onto_segment
 
 ON_TRACK_M = 40.0  # half the width of a canal
-MOST_SHIFT = 0.3  # of the radius; a shift that is small beside the doubt adds next to nothing to the error
+MAX_SHIFT = 0.3  # of the radius; a shift that is small beside the doubt adds next to nothing to the error
 PACE_MARGIN = 2.0  # an analog is followed for this many times the horizon, since it may have been slower
 
 
@@ -34,7 +34,7 @@ def keep_to_water(
         if not is_used[row, path]:
             continue
         point = xyz[row, horizon, path]
-        least_m = most_m = MOST_SHIFT * float(radii_m[row, horizon])
+        least_m = most_m = MAX_SHIFT * float(radii_m[row, horizon])
         for analog in found[row]:
             if least_m <= ON_TRACK_M:
                 break

@@ -14,12 +14,11 @@ import numpy as np
 from model.arrays import Floats, Ints
 from model.compiled import kernel
 from model.tracks.geodesy import KNOT_M_S, arc_m, chord_m
-from model.tracks.interpreted import quickest
-from model.tracks.rules import HORIZON_S, Fate
+from model.tracks.rules import HORIZON_S, RowOutcome
 
 NOISE_M = 500.0  # how far a fast ship sails in the half minute by which receivers' clocks disagree
 ECHO_M = 20_000.0  # how far it sails in the half hour by which a faulty clock may be out
-MOST_STRANDS = 16  # followed at once for one id; bounds the work on an id that a whole fleet shares
+MAX_STRANDS = 16  # followed at once for one id; bounds the work on an id that a whole fleet shares
 SETTLED_FIXES = 3  # a strand this long is preferred to a stray fix that happens to be in reach
 LOOK_BACK = 64  # fixes tried as the link before each, beside the end of the best chain so far
 LINK = 1 << 32  # a chain scores this for a fix, less the millimetres to it: a day's sailing has fewer
@@ -28,14 +27,14 @@ SPIKE_M = 200.0  # several times the error of a poor GPS fix
 SPIKE_SPEEDUP = 3.0  # no ship trebles its speed for one report and is back on its track for the next
 SPIKE_WITHIN_S = 600.0  # with more time between reports, it may really have gone there and back
 
-DUPLICATE, JUMP = -int(Fate.duplicate), -int(Fate.jump)
+DUPLICATE, JUMP = -int(RowOutcome.duplicate), -int(RowOutcome.jump)
 
 
 def strands(xyz: Floats, time_s: Floats, vessel: Ints, max_speed_kn: float) -> Ints:
-    """For fixes in order of vessel and time: the number of each one's strand, or minus its Fate."""
+    """For fixes in order of vessel and time: the number of each one's strand, or minus its RowOutcome."""
     starts_anew = (np.diff(vessel) != 0) | (np.diff(time_s) > HORIZON_S)
     bounds = np.r_[0, np.flatnonzero(starts_anew) + 1, len(vessel)]
-    return quickest(_strands, len(vessel))(xyz, time_s, bounds, max_speed_kn * KNOT_M_S)
+    return _strands(xyz, time_s, bounds, max_speed_kn * KNOT_M_S)
 
 
 @kernel
@@ -56,12 +55,12 @@ def _follow(
     xyz: Floats, time_s: Floats, start: int, end: int, max_speed_m_s: float, strand: Ints, before: Ints
 ) -> None:
     """Give each fix to the strand in reach that was heard last, a settled one first; or start another."""
-    tips = np.zeros(MOST_STRANDS, np.int64)  # the latest fix of each open strand
-    ranks = np.full(MOST_STRANDS, -1)
-    sizes = np.zeros(MOST_STRANDS, np.int64)
+    tips = np.zeros(MAX_STRANDS, np.int64)  # the latest fix of each open strand
+    ranks = np.full(MAX_STRANDS, -1)
+    sizes = np.zeros(MAX_STRANDS, np.int64)
     for i in range(start, end):
         best = -1
-        for k in range(MOST_STRANDS):
+        for k in range(MAX_STRANDS):
             if sizes[k] == 0:
                 break
             for j in (tips[k], before[tips[k]]):  # the tip itself may be wild

@@ -29,7 +29,7 @@ PRESETS = {
 }
 
 
-class Fate(IntEnum):
+class RowOutcome(IntEnum):
     """Every row of a file ends as one of these. The names are the reasons in ingest's summary."""
 
     kept = 0

@@ -11,7 +11,6 @@ from model.arrays import Floats, Ints, Mask
 from model.compiled import kernel
 from model.tracks.cleaning import speed_m_s
 from model.tracks.geodesy import KNOT_M_S, chord_m
-from model.tracks.interpreted import quickest
 from model.tracks.rules import HORIZON_S, Rules
 
 BERTH_M = 100.0  # GPS jitter and a ship's play on its lines stay within this
@@ -27,7 +26,7 @@ SAILING, RESTING, GAP, END = range(4)  # what lies between a fix and the next
 
 def legs(xyz: Floats, time_s: Floats, bounds: Ints, rules: Rules) -> Ints:
     """What follows each fix. Each strand's fixes lie between two `bounds`, in time order."""
-    return quickest(_legs, len(xyz))(xyz, time_s, bounds, rules)
+    return _legs(xyz, time_s, bounds, rules)
 
 
 @kernel
@@ -117,7 +116,7 @@ def voyages(xyz: Floats, leg: Ints, rules: Rules) -> tuple[Ints, Ints]:
     """The first and the last fix of each run of sailing that is long enough to be a voyage."""
     edges = np.diff((leg == SAILING).astype(np.int8), prepend=0)
     first, last = np.flatnonzero(edges == 1), np.flatnonzero(edges == -1)
-    reaches = quickest(_reaches, len(xyz))(xyz, first, last, rules.min_reach_m)
+    reaches = _reaches(xyz, first, last, rules.min_reach_m)
     is_voyage = reaches & (last - first + 1 >= rules.min_points)
     return first[is_voyage], last[is_voyage]
 

@@ -1,5 +1,7 @@
 """The Trajectory type."""
 
+import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -42,3 +44,9 @@ def make_points(
     points["lon"], points["lat"], points["time_s"] = lon, lat, time_s
     points["sog_kn"], points["cog_deg"] = sog_kn, cog_deg
     return points
+
+
+def digests(texts: Iterable[str | None]) -> NDArray[np.int64]:
+    """64 bits for each text, so that columns of ids and names compare as numbers."""
+    hashes = (hashlib.blake2b((text or "").encode(), digest_size=8).digest() for text in texts)
+    return np.frombuffer(b"".join(hashes), np.int64)

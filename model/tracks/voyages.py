@@ -1,4 +1,4 @@
-"""From the fixes of many vessels to their voyages, with the fate of every fix."""
+"""From the fixes of many vessels to their voyages, with the outcome of every fix."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from model.arrays import Ints
 from model.tracks import cleaning, records, splitting
 from model.tracks.geodesy import to_xyz
-from model.tracks.rules import Fate, Rules
+from model.tracks.rules import RowOutcome, Rules
 from model.tracks.trajectory import EndReason, Points
 
 END_REASONS: dict[int, EndReason] = {
@@ -52,40 +52,40 @@ def merged(points: Points, vessel: Ints) -> tuple[Ints, Ints]:
 
 
 def clean(points: Points, rules: Rules) -> tuple[Ints, NDArray[np.int8]]:
-    """For one track that is not to be split: its true fixes in time order, and each fix's Fate."""
+    """For one track that is not to be split: its true fixes in time order, and each fix's RowOutcome."""
     vessel = np.zeros(len(points), np.int64)
     order = canonical_order(points, vessel)
     strand = cleaning.strands(to_xyz(points)[order], points["time_s"][order], vessel, rules.max_speed_kn)
-    fates = np.empty(len(points), np.int8)
-    fates[order] = np.where(strand < 0, -strand, Fate.kept)
-    return _keep(order[strand >= 0], fates, rules.max_points), fates
+    outcomes = np.empty(len(points), np.int8)
+    outcomes[order] = np.where(strand < 0, -strand, RowOutcome.kept)
+    return _keep(order[strand >= 0], outcomes, rules.max_points), outcomes
 
 
 def derive(points: Points, vessel: Ints, rules: Rules) -> tuple[list[Voyage], NDArray[np.int8]]:
-    """The voyages among fixes that are in canonical order, and each fix's Fate."""
+    """The voyages among fixes that are in canonical order, and each fix's RowOutcome."""
     xyz, time_s = to_xyz(points), np.ascontiguousarray(points["time_s"])
     strand = cleaning.strands(xyz, time_s, vessel, rules.max_speed_kn)
-    fates = np.where(strand < 0, -strand, Fate.too_short).astype(np.int8)
+    outcomes = np.where(strand < 0, -strand, RowOutcome.too_short).astype(np.int8)
 
     true = np.argsort(strand, kind="stable")[np.count_nonzero(strand < 0) :]
     xyz, time_s = xyz.take(true, axis=0), time_s[true]
     bounds = np.flatnonzero(np.diff(strand[true], prepend=-1, append=-1))
     leg = splitting.legs(xyz, time_s, bounds, rules)
     resting = leg == splitting.RESTING
-    fates[true[resting | np.roll(resting, 1)]] = Fate.at_rest
+    outcomes[true[resting | np.roll(resting, 1)]] = RowOutcome.at_rest
 
     first, last = splitting.voyages(xyz, leg, rules)
     found = []
     for start, end, stop_s in zip(first, last, splitting.stops_s(time_s, leg, first, last), strict=True):
-        fixes = _keep(true[start : end + 1], fates, rules.max_points)
+        fixes = _keep(true[start : end + 1], outcomes, rules.max_points)
         found.append(Voyage(fixes, END_REASONS[leg[end]], float(stop_s) if resting[end] else None))
-    return found, fates
+    return found, outcomes
 
 
-def _keep(fixes: Ints, fates: NDArray[np.int8], max_points: int) -> Ints:
+def _keep(fixes: Ints, outcomes: NDArray[np.int8], max_points: int) -> Ints:
     """Mark the fixes as kept, but for those that must go, at even steps, to leave `max_points`."""
     if len(fixes) > max_points:
-        fates[fixes] = Fate.thinned
+        outcomes[fixes] = RowOutcome.thinned
         fixes = fixes[np.linspace(0, len(fixes) - 1, max_points).round().astype(np.int64)]
-    fates[fixes] = Fate.kept
+    outcomes[fixes] = RowOutcome.kept
     return fixes

@@ -23,7 +23,7 @@ CORE_NEIGHBOURS = 5  # scikit-learn's default
 SAME = 0.015  # voyages this close differ by a berth or a side of the channel, which makes no new route
 UNRELATED = 0.15  # and those further apart than this go to different places
 APART = 10.0  # stands for any distance over UNRELATED
-MOST_DISCOUNT = 0.5  # `route` favours a track that lies on part of another; half a route is not the route
+MAX_DISCOUNT = 0.5  # `route` favours a track that lies on part of another; half a route is not the route
 
 
 def find_routes(routes: Routes, rows: Ints, vectors: Floats32 | None, progress: Progress) -> RouteMap:
@@ -58,7 +58,7 @@ def _graph(
         candidates = rows[np.setdiff1d(proposed[at], [at])]
         nearest, route_m = nearest_routes(routes, row, routes, candidates, len(candidates))
         others = np.searchsorted(rows, nearest)
-        floor_m = MOST_DISCOUNT * np.linalg.norm(outlines[others] - outlines[at], axis=1)
+        floor_m = MAX_DISCOUNT * np.linalg.norm(outlines[others] - outlines[at], axis=1)
         all_others.append(others)
         all_shares.append(np.maximum(route_m, floor_m) / np.minimum(size_m[others], size_m[at]))
         progress("Finding routes", at + 1, len(rows))

@@ -7,8 +7,8 @@ from app.api.problems import documented
 from app.api.schemas import EXAMPLE, Line, OneTrajectory, points_out
 from app.api.service import ServiceDep
 from app.fields import Count
-from model.tracks import simplification
-from model.tracks.simplification import Method
+from model import simplification
+from model.simplification import Method
 
 PAPERS_K = 13
 MAX_POINTS = 10_000  # bounds the work of measuring the loss

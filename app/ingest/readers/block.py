@@ -11,12 +11,12 @@ import pyarrow.compute as pc
 from app.ingest import layout
 from app.ingest.options import ReadOptions
 from model.arrays import Ints
-from model.tracks.rules import Fate
+from model.tracks.rules import RowOutcome
 
 RECORDS_PER_BLOCK = 20_000
 
 Record = Mapping[str, object]
-Numbered = tuple[int, Record | Fate]  # a row, or the reason that it could not be read
+Numbered = tuple[int, Record | RowOutcome]  # a row, or the reason that it could not be read
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Block:
     layout: layout.Layout
     cells: Mapping[str, pa.Array]  # by column name
     rows: Ints  # the number of each row's line or record, from 1
-    faults: list[tuple[int, Fate]] = field(default_factory=list)  # rows that have no cells
+    faults: list[tuple[int, RowOutcome]] = field(default_factory=list)  # rows that have no cells
     share_read: float | None = None  # of the file, where the position in it does not tell
 
     def column(self, role: str) -> pa.Array | None:
@@ -40,7 +40,7 @@ def from_records(
     """Gather flat records into blocks. The columns are `names` and every key seen so far."""
     rows, seen = iter(rows), dict.fromkeys(names, object())
     while batch := list(islice(rows, RECORDS_PER_BLOCK)):
-        records = {at: row for at, (_, row) in enumerate(batch) if not isinstance(row, Fate)}
+        records = {at: row for at, (_, row) in enumerate(batch) if not isinstance(row, RowOutcome)}
         for record in records.values():
             seen.update(record)
         found = layout.match(list(seen), options)
@@ -52,5 +52,5 @@ def from_records(
                 for name in values
             },
             np.array([batch[at][0] for at in records], np.int64),
-            [(number, row) for number, row in batch if isinstance(row, Fate)],
+            [(number, row) for number, row in batch if isinstance(row, RowOutcome)],
         )

@@ -26,7 +26,7 @@ from app.ingest.options import ReadOptions, UnreadableError
 from app.ingest.readers.block import Block
 from app.ingest.sources import MAX_LINE_CHARS, Content, whole_lines
 from model.arrays import Ints
-from model.tracks.rules import Fate
+from model.tracks.rules import RowOutcome
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_LINES = 100
@@ -84,7 +84,7 @@ class Header:
                 if cells:
                     mended[at] = cells
                 else:
-                    faults.append((first_line + at, Fate.malformed))
+                    faults.append((first_line + at, RowOutcome.malformed))
 
         rewritten = io.StringIO()
         rewritten.writelines(f"{line}\n" for line in compress(lines, is_regular.tolist()))
@@ -138,7 +138,7 @@ class Header:
             ),
         )
 
-    def _block(self, table: pa.Table, rows: Ints, faults: list[tuple[int, Fate]]) -> Block:
+    def _block(self, table: pa.Table, rows: Ints, faults: list[tuple[int, RowOutcome]]) -> Block:
         columns = (c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns)
         cells = {name: _unguarded(column) for name, column in zip(self.layout.names(), columns, strict=True)}
         return Block(self.layout, cells, rows, faults)

@@ -8,7 +8,7 @@ from app.ingest.readers.block import Block, Numbered, from_records
 from app.ingest.readers.json_records import MAX_DEPTH, TOO_DEEP, track_ids
 from app.ingest.sources import MAX_LINE_CHARS, Content
 from model.tracks.geodesy import KNOT_M_S
-from model.tracks.rules import Fate
+from model.tracks.rules import RowOutcome
 
 NAMES = ("lon", "lat", "time", "sog_kn", "cog_deg", "vessel_id", "vessel_name")
 TRACKS, POINTS = ("trk", "rte"), ("trkpt", "rtept")
@@ -60,7 +60,7 @@ class GpxParser:
             self._point = self._track | {"lon": attributes.get("lon"), "lat": attributes.get("lat")}
             self._point_line = self._xml.CurrentLineNumber
         elif tag == "wpt":
-            self._rows.append((self._xml.CurrentLineNumber, Fate.not_a_position))
+            self._rows.append((self._xml.CurrentLineNumber, RowOutcome.not_a_position))
 
     def _characters(self, text: str) -> None:
         self._text += text

@@ -10,7 +10,7 @@ from app.ingest.options import ReadOptions, UnreadableError
 from app.ingest.readers.block import Block, Numbered, Record, from_records
 from app.ingest.readers.json_values import JsonStream
 from app.ingest.sources import Content, numbered_lines
-from model.tracks.rules import Fate
+from model.tracks.rules import RowOutcome
 
 MAX_DEPTH = 64
 TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep."
@@ -27,11 +27,11 @@ def read_document(content: Content, options: ReadOptions, stem: str) -> Iterator
 def read_lines(content: Content, options: ReadOptions, stem: str) -> Iterator[Block]:
     finder = RecordFinder(stem)
 
-    def records(line: str) -> Iterable[Record | Fate]:
+    def records(line: str) -> Iterable[Record | RowOutcome]:
         try:
             return finder.within(json.loads(line.rstrip().removesuffix(",")))
         except ValueError:
-            return [Fate.malformed]
+            return [RowOutcome.malformed]
 
     lines = numbered_lines(content.text(options.encoding))
     return _blocks(((number, record) for number, line in lines for record in records(line)), options)
@@ -55,14 +55,14 @@ class RecordFinder:
     def __init__(self, stem: str) -> None:
         self._track_ids = track_ids(stem)
 
-    def within(self, value: Any, depth: int = 0) -> Iterator[Record | Fate]:
+    def within(self, value: Any, depth: int = 0) -> Iterator[Record | RowOutcome]:
         if depth > MAX_DEPTH:
             raise UnreadableError(TOO_DEEP)
         if isinstance(value, list):
             for element in value:
                 yield from self.within(element, depth + 1)
         elif not isinstance(value, dict):
-            yield Fate.malformed
+            yield RowOutcome.malformed
         elif "features" in value:
             yield from self.within(value["features"], depth + 1)
         elif isinstance(shape := value.get("temporalGeometry") or value.get("geometry", value), dict) and (
@@ -72,7 +72,7 @@ class RecordFinder:
         elif "USERNAME" not in value:  # AISHub opens with a record about the request
             yield from self._plain(_flat(value, depth), depth)
 
-    def _plain(self, record: dict[str, Any], depth: int) -> Iterator[Record | Fate]:
+    def _plain(self, record: dict[str, Any], depth: int) -> Iterator[Record | RowOutcome]:
         """A record that has no position but holds a list of records is their envelope, or their track."""
         inner = [value for value in record.values() if _is_list_of(value, dict)]
         if not inner or layout.has_position(list(record), ReadOptions()):
@@ -82,9 +82,11 @@ class RecordFinder:
         if any(key.endswith("points") for key in record):
             identity["id"] = identity.get("id") or next(self._track_ids)
         for found in self.within(inner, depth + 1):
-            yield found if isinstance(found, Fate) else {**identity, **found}
+            yield found if isinstance(found, RowOutcome) else {**identity, **found}
 
-    def _feature(self, feature: dict[str, Any], shape: dict[str, Any], depth: int) -> Iterator[Record | Fate]:
+    def _feature(
+        self, feature: dict[str, Any], shape: dict[str, Any], depth: int
+    ) -> Iterator[Record | RowOutcome]:
         properties = feature.get("properties")
         record = {"id": feature.get("id")} | (
             _flat(properties, depth) if isinstance(properties, dict) else {}
@@ -95,7 +97,7 @@ class RecordFinder:
             yield _at(coordinates, record | {key: next(iter(values), None) for key, values in series.items()})
             return
         if "polygon" in str(shape["type"]).lower():
-            yield Fate.not_a_position
+            yield RowOutcome.not_a_position
             return
         series |= {"time": shape["datetimes"]} if isinstance(shape.get("datetimes"), list) else {}
         positions = _line(coordinates, {len(values) for values in series.values()})
@@ -108,9 +110,9 @@ class RecordFinder:
             yield _at(position, identity | {key: values[at] for key, values in series.items()})
 
 
-def _at(position: Any, record: dict[str, Any]) -> Record | Fate:
+def _at(position: Any, record: dict[str, Any]) -> Record | RowOutcome:
     if not isinstance(position, list) or len(position) < 2:
-        return Fate.bad_position
+        return RowOutcome.bad_position
     return record | {"lon": position[0], "lat": position[1]}
 
 

@@ -9,7 +9,7 @@ from pyais.messages import AISSentence, TagBlock
 from app.ingest.options import ReadOptions
 from app.ingest.readers.block import Block, Numbered, Record, from_records
 from app.ingest.sources import Content, numbered_lines
-from model.tracks.rules import Fate
+from model.tracks.rules import RowOutcome
 
 NAMES = ("lon", "lat", "time", "sog", "cog", "mmsi", "vessel_name", "ship_type", "message_type")
 LINE = re.compile(
@@ -30,18 +30,18 @@ def _rows(lines: Iterable[tuple[int, str]]) -> Iterator[Numbered]:
     waiting: dict[tuple[object, ...], list[tuple[int, AISSentence, str | None]]] = {}
     for number, line in lines:
         parsed = _parse(line)
-        if isinstance(parsed, Fate):
+        if isinstance(parsed, RowOutcome):
             yield number, parsed
             continue
         sentence, time, origin = parsed
         key = (origin, sentence.channel, sentence.seq_id, sentence.frag_cnt)
         parts = waiting.pop(key, [])
         if parts and (sentence.frag_num != len(parts) + 1 or number - parts[0][0] > FRAGMENT_WITHIN_LINES):
-            yield from ((at, Fate.lost_fragment) for at, _, _ in parts)
+            yield from ((at, RowOutcome.lost_fragment) for at, _, _ in parts)
             parts = []
         parts.append((number, sentence, time))
         if sentence.frag_num != len(parts):
-            yield number, Fate.lost_fragment
+            yield number, RowOutcome.lost_fragment
         elif len(parts) < sentence.frag_cnt:
             waiting[key] = parts
         else:
@@ -50,21 +50,21 @@ def _rows(lines: Iterable[tuple[int, str]]) -> Iterator[Numbered]:
                 numbers[0],
                 _decode(AISSentence.assemble_from_iterable(sentences), next(filter(None, times), None)),
             )
-            yield from ((at, Fate.not_a_position) for at in numbers[1:])
-    yield from ((at, Fate.lost_fragment) for parts in waiting.values() for at, _, _ in parts)
+            yield from ((at, RowOutcome.not_a_position) for at in numbers[1:])
+    yield from ((at, RowOutcome.lost_fragment) for parts in waiting.values() for at, _, _ in parts)
 
 
-def _parse(line: str) -> tuple[AISSentence, str | None, object] | Fate:
+def _parse(line: str) -> tuple[AISSentence, str | None, object] | RowOutcome:
     """The sentence, its time, and what its fragments have in common: their group, or else their station."""
     found = LINE.fullmatch(line.strip())
     if not found:
-        return Fate.not_a_position if re.match(r"(\\[^\\]*\\)?\$", line) else Fate.malformed
+        return RowOutcome.not_a_position if re.match(r"(\\[^\\]*\\)?\$", line) else RowOutcome.malformed
     try:
         sentence = AISSentence(found["sentence"].encode())
     except AISBaseException:
-        return Fate.malformed
+        return RowOutcome.malformed
     if not sentence.is_valid:
-        return Fate.bad_checksum
+        return RowOutcome.bad_checksum
     logged = LOGGED_TIME.search(f"{found['after']},{found['before']}"[:300])
     time = logged[0] if logged else None
     if not found["tags"]:
@@ -72,7 +72,7 @@ def _parse(line: str) -> tuple[AISSentence, str | None, object] | Fate:
     tags = TagBlock(found["tags"].encode())
     tags.init()  # type: ignore[no-untyped-call,unused-ignore]
     if not tags.is_valid:
-        return Fate.bad_checksum
+        return RowOutcome.bad_checksum
     return (
         sentence,
         tags.receiver_timestamp or time,
@@ -80,13 +80,13 @@ def _parse(line: str) -> tuple[AISSentence, str | None, object] | Fate:
     )
 
 
-def _decode(sentence: AISSentence, time: str | None) -> Record | Fate:
+def _decode(sentence: AISSentence, time: str | None) -> Record | RowOutcome:
     try:
         message = sentence.decode()
     except (AISBaseException, ValueError):
-        return Fate.malformed
+        return RowOutcome.malformed
     if message.mmsi is None or 6 * len(sentence.payload) < POSITION_BITS.get(sentence.ais_id, 0):
-        return Fate.malformed
+        return RowOutcome.malformed
     speed, kind = getattr(message, "speed", None), getattr(message, "ship_type", None)
     return {
         "lon": getattr(message, "lon", None),

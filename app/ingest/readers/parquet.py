@@ -13,7 +13,7 @@ from app.ingest.readers.block import Block
 from app.ingest.sources import Content, refuse_bomb
 
 ROWS_PER_BLOCK = 250_000
-LEAST_ROW_BYTES = 16  # a longitude and a latitude
+MIN_ROW_BYTES = 16  # a longitude and a latitude
 
 
 def read(content: Content, options: ReadOptions) -> Iterator[Block]:
@@ -21,7 +21,7 @@ def read(content: Content, options: ReadOptions) -> Iterator[Block]:
         raise UnreadableError("Parquet cannot be read through gzip or zstd. Decompress it first.")
     metadata = pyarrow.parquet.read_metadata(content.data)
     groups = [metadata.row_group(at) for at in range(metadata.num_row_groups)]
-    expanded_bytes = max(sum(group.total_byte_size for group in groups), LEAST_ROW_BYTES * metadata.num_rows)
+    expanded_bytes = max(sum(group.total_byte_size for group in groups), MIN_ROW_BYTES * metadata.num_rows)
     refuse_bomb(expanded_bytes, content.consumed_bytes)
 
     found = layout.match(metadata.schema.to_arrow_schema().empty_table().flatten().column_names, options)

@@ -10,7 +10,7 @@ from model.distance.bounds import SLACK_M, SLACK_SHARE
 from model.tracks.polyline import corners_of, furthest_from_chord
 
 CAPSULES = 16
-MOST_TEETH, LANES = 96, 16
+MAX_TEETH, LANES = 96, 16
 WEIGHT, DISTANCE = 3, 4
 
 
@@ -35,7 +35,7 @@ def combs_of(xyz: Floats) -> Floats32:
 
     After its position a tooth has a WEIGHT, 0 if it only fills the SIMD lanes, and room for a DISTANCE.
     """
-    count = math.ceil(len(xyz) / MOST_TEETH)
+    count = math.ceil(len(xyz) / MAX_TEETH)
     combs = np.zeros((count, 5, math.ceil(len(xyz) / count / LANES) * LANES), np.float32)
     for comb in range(count):
         for tooth in range((len(xyz) - comb + count - 1) // count):

@@ -59,6 +59,6 @@ def test_too_little_data_stores_nothing(store):
 def test_over_the_budget_every_vessel_keeps_its_latest_voyages(store, monkeypatch):
     busy = [replace(voyage, vessel_id="busy") for voyage in voyages(9)[1:]]
     put(store, [voyages(1)[0], *busy])
-    monkeypatch.setattr(choosing, "MOST_POINTS", 3 * 61)
+    monkeypatch.setattr(choosing, "MAX_POINTS", 3 * 61)
     with store.reading() as connection:
         assert {voyage.id for voyage in choosing.recent_voyages(connection)} == {"east-0", "west-7", "west-8"}

@@ -34,7 +34,7 @@ def test_top_k_equals_brute_force(measure, fleet, k):
 
 @pytest.mark.parametrize("measure", CODES)
 def test_a_store_large_enough_to_be_shared_out_gives_each_match_once(measure, monkeypatch):
-    for name, value in {"SAMPLE_BLOCKS": 2, "PART_ROWS": 300, "MOST_PARTS": 3}.items():
+    for name, value in {"SAMPLE_BLOCKS": 2, "PART_ROWS": 300, "MAX_PARTS": 3}.items():
         monkeypatch.setattr(f"model.distance.nearest.{name}", value)
     query, *tracks = (to_xyz(voyage.points) for voyage in traffic(1_500, points=12))
     rows = np.flatnonzero(np.random.default_rng(0).random(len(tracks)) < 0.8)

@@ -5,9 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from model.tracks import interpreted
 from model.tracks.geodesy import DEGREE_M, along_m, to_xyz
-from model.tracks.rules import PRESETS, Fate, Rules
+from model.tracks.rules import PRESETS, RowOutcome, Rules
 from model.tracks.trajectory import make_points
 from model.tracks.voyages import canonical_order, derive
 from tests.builders import START_S
@@ -22,9 +21,11 @@ def split(*parts, rules=PRESETS["default"]):
     points = np.concatenate(parts)
     vessel = np.zeros(len(points), np.int64)
     points = points[canonical_order(points, vessel)]
-    voyages, fates = derive(points, vessel, rules)
-    assert sum(len(voyage.fixes) for voyage in voyages) == np.count_nonzero(fates == Fate.kept)
-    dropped = {Fate(fate).name: int(n) for fate, n in enumerate(np.bincount(fates)) if fate and n}
+    voyages, outcomes = derive(points, vessel, rules)
+    assert sum(len(voyage.fixes) for voyage in voyages) == np.count_nonzero(outcomes == RowOutcome.kept)
+    dropped = {
+        RowOutcome(outcome).name: int(n) for outcome, n in enumerate(np.bincount(outcomes)) if outcome and n
+    }
     return [(points[fixes], *end) for fixes, *end in voyages], dropped
 
 
@@ -161,12 +162,9 @@ SPELLS = st.tuples(st.sampled_from([3, 10, 45, 400]), st.sampled_from([0, 1, 12,
 
 
 @given(st.lists(SPELLS, min_size=1, max_size=8))
-def test_voyages_are_sailable_and_the_same_compiled_or_not(spells):
+def test_voyages_are_sailable(spells):
     points = log(*((minutes, knots, minutes * 60 / fixes) for minutes, knots, fixes in spells), lat=-80)
     points["lon"][::7] += 0.3
-    voyages, dropped = split(points)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(interpreted, "FEW_FIXES", 0)
-        assert repr(split(points)) == repr((voyages, dropped))
+    voyages, _ = split(points)
     for fixes, *_ in voyages:
         assert (np.diff(along_m(to_xyz(fixes))) <= 31 * np.diff(fixes["time_s"]) + 1000).all()

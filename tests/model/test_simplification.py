@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.interpolate import make_lsq_spline
 
+from model.simplification import CHOICES_OF_K, METHODS, choose_k, cluster_means, loss_m, simplify
 from model.tracks.geodesy import DEGREE_M, along_m, to_xyz
-from model.tracks.simplification import CHOICES_OF_K, METHODS, choose_k, cluster_means, loss_m, simplify
 from model.tracks.trajectory import make_points
 from tests.builders import line
 
