@@ -4,10 +4,15 @@ from enum import IntEnum
 from typing import NamedTuple
 
 HORIZON_S = 86_400.0
-"""The longest silence that a voyage can span. Satellites see any ship at sea several times a day."""
+"""How long a stop is counted for."""
 
-CONTEXT_FIXES = 30
-"""Beyond the horizon, cleaning and splitting look no more than this many fixes ahead or back."""
+MAX_SILENCE_S = 10 * 86_400.0
+"""The longest silence that a voyage can span. Fixes either side of a longer one never affect each other."""
+
+CONTEXT_S = 6 * 3600.0
+CONTEXT_FIXES = 60
+"""What becomes of a fix depends only on the vessel's fixes within `CONTEXT_S` of it, and on `CONTEXT_FIXES`
+more each way. So a stretch of a vessel's history splits the same way alone as within the whole."""
 
 
 class Rules(NamedTuple):
