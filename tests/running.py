@@ -4,12 +4,16 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import httpx
+import uvicorn
 
+from app.store.store import Store
 from tests.postgres import free_port
 
 CLAIS = str(Path(sys.executable).with_name("clais"))
@@ -53,6 +57,23 @@ def serving(settings, *command):
             yield client
         finally:
             server.terminate()
+
+
+@contextmanager
+def serving_app(app, settings):
+    """The address of an app that a test added endpoints to. It has a store, but no snapshot or models."""
+    server = uvicorn.Server(uvicorn.Config(app, port=free_port(), lifespan="off", log_config=None))
+    thread = threading.Thread(target=server.run)
+    with Store(settings) as store:
+        app.state.service = SimpleNamespace(store=store, settings=settings)
+        thread.start()
+        try:
+            while thread.is_alive() and not server.started:
+                time.sleep(0.01)
+            yield f"http://127.0.0.1:{server.config.port}"
+        finally:
+            server.should_exit = True
+            thread.join()
 
 
 def _is_ready(client):

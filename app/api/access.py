@@ -1,11 +1,33 @@
-"""Every router declares who may use its endpoints."""
+"""Every router declares who may use its endpoints. `Guard` refuses an endpoint that declares nothing."""
 
-from typing import Any, Literal
+from collections.abc import Sequence
+from typing import Any, Literal, get_args
 
 from fastapi import APIRouter
+from fastapi.routing import APIRoute, RouteContext
+from starlette.routing import Match
+from starlette.types import Scope
 
-Access = Literal["public", "read", "write"]
+Access = Literal["probe", "public", "read", "write"]
+"""From the most open to the least. A probe is always answered; what is public holds no data."""
+
+
+class Endpoint(APIRoute):
+    access: Access
 
 
 def router_for(access: Access, **options: Any) -> APIRouter:
-    return APIRouter(**options)
+    return APIRouter(route_class=type("Endpoint", (Endpoint,), {"access": access}), **options)
+
+
+def declared(route: RouteContext) -> Access | None:
+    return route.original_route.access if isinstance(route.original_route, Endpoint) else None
+
+
+def needed(routes: Sequence[RouteContext], scope: Scope) -> Access | None:
+    """The strictest access among the endpoints that could take a request; None if one declares nothing."""
+    asked = [scope, {**scope, "method": "GET"}] if scope["method"] == "HEAD" else [scope]
+    found = [declared(route) for route in routes for own in asked if route.matches(own)[0] == Match.FULL]
+    if None in found:
+        return None
+    return max(found, key=get_args(Access).index, default="read")  # with no endpoint, the answer is a 404

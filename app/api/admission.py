@@ -8,7 +8,6 @@ from fastapi import HTTPException
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app.api.guard import PROBES
 from app.api.problems import RETRY, problem
 from app.api.turns import Turns
 from app.settings import Settings
@@ -28,7 +27,7 @@ class Admission:
     turns: Turns = field(default_factory=Turns)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or scope["path"] in PROBES:
+        if scope["type"] != "http" or scope["access"] == "probe":
             return await self.app(scope, receive, send)
         settings: Settings = scope["app"].state.service.settings
         received = reserved = 0

@@ -10,12 +10,11 @@ from importlib.metadata import version
 from typing import Any
 
 from fastapi import FastAPI
-from fastapi_offline import FastAPIOffline
 
 from app.api import problems
 from app.api.admission import Admission
-from app.api.guard import DOCS_FILES, Guard
-from app.api.observation import Observation
+from app.api.guard import Guard
+from app.api.request_log import RequestLog
 from app.api.routes import (
     compare,
     embed,
@@ -32,30 +31,40 @@ from app.api.service import Service
 from app.settings import Settings
 from app.store.store import Store
 
+ROUTERS = (
+    predict.router,
+    similar.router,
+    compare.router,
+    embed.router,
+    simplify.router,
+    traffic.router,
+    trajectories.writing_router,
+    trajectories.router,
+    read.router,
+)
+
 log = logging.getLogger("clais")
 
 
 def create_app() -> FastAPI:
     """The app on the store that the `CLAIS_*` variables name."""
-    app = FastAPIOffline(
+    app = FastAPI(
         title="clais",
         summary="Which past voyages are like this one, and where will this ship be?",
         version=version("clais"),
         lifespan=_lifespan,
-        redoc_url=None,
-        static_url=DOCS_FILES,
-        swagger_ui_parameters={"validatorUrl": None},
+        openapi_url=None,  # `page` serves the document and the manual, and declares them public
         separate_input_output_schemas=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    for module in (predict, similar, compare, embed, simplify, traffic, trajectories, read):
-        app.include_router(module.router, responses=problems.documented(400, 401, 403, 413, 422, 503))
-    app.include_router(health.router)
-    app.include_router(page.router)
+    for router in ROUTERS:
+        app.include_router(router, responses=problems.documented(400, 401, 403, 413, 422, 503))
+    for router in (health.probes, health.router, page.router):
+        app.include_router(router)
     problems.handle(app)
     app.add_middleware(Admission)
-    app.add_middleware(Guard)
-    app.add_middleware(Observation)  # the last is outermost
+    app.add_middleware(Guard, routes=app.routes)
+    app.add_middleware(RequestLog)  # the last is outermost
     app.openapi = cache(partial(_document, app.openapi))  # type: ignore[method-assign]
     return app
 

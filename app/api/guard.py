@@ -6,21 +6,23 @@ make the user's browser send: a request for a foreign host name (DNS rebinding),
 
 import ipaddress
 import time
+from collections.abc import Sequence
 from functools import lru_cache
 
 from anyio import Lock, to_thread
 from fastapi import Request
 from fastapi.responses import JSONResponse
+from fastapi.routing import iter_route_contexts
 from sqlalchemy.exc import SQLAlchemyError
+from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.websockets import WebSocketClose
 
+from app.api import access
 from app.api.problems import problem, unavailable
 from app.store import keys
 from app.store.store import Store
 
-PROBES = ("/health", "/ready")
-DOCS_FILES = "/docs-files"
-PUBLIC_PATHS, PUBLIC_FOLDERS = ("/", "/docs", "/openapi.json"), ("/web/", f"{DOCS_FILES}/")  # hold no data
 KEYS_FRESH_S = 1.0
 
 
@@ -33,30 +35,38 @@ def is_loopback(host: str) -> bool:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp) -> None:
+    def __init__(self, app: ASGIApp, routes: Sequence[BaseRoute]) -> None:
         self.app = app
+        self._routes = list(iter_route_contexts(routes))
         self._can_write: dict[str, bool] | None = None  # by digest; None while the store has never had a key
         self._read_at = -KEYS_FRESH_S
         self._reading = Lock()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = None
-        if scope["type"] == "http" and scope["path"] not in PROBES:
-            try:
-                refusal = await self._refusal(Request(scope))
-            except SQLAlchemyError as error:
-                refusal = unavailable(error)
-        await (refusal or self.app)(scope, receive, send)
+        """Leaves in `scope["access"]` what the request's endpoint declares."""
+        if scope["type"] == "lifespan":
+            return await self.app(scope, receive, send)
+        if scope["type"] != "http":
+            return await WebSocketClose()(scope, receive, send)
+        scope["access"] = access.needed(self._routes, scope)
+        try:
+            refusal = await self._refusal(Request(scope), scope["access"])
+        except SQLAlchemyError as error:
+            refusal = unavailable(error)
+        return await (refusal or self.app)(scope, receive, send)
 
-    async def _refusal(self, request: Request) -> JSONResponse | None:
+    async def _refusal(self, request: Request, needed: access.Access | None) -> JSONResponse | None:
+        if needed is None:
+            return problem(403, "This endpoint does not declare who may use it. Make it with `router_for`.")
+        if needed == "probe":
+            return None
         if self._is_stale():
             async with self._reading:
                 if self._is_stale():
                     await to_thread.run_sync(self._read_keys, request.app.state.service.store)
         if self._can_write is None:
             return _unless_local(request)
-        path = request.scope["path"]
-        if path in PUBLIC_PATHS or path.startswith(PUBLIC_FOLDERS):
+        if needed == "public":
             return None
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
         can_write = (
@@ -65,7 +75,7 @@ class Guard:
         if can_write is None:
             detail = "Send a valid key as `Authorization: Bearer KEY`. `clais keys add NAME` makes one."
             return problem(401, detail, {"WWW-Authenticate": "Bearer"})
-        if not can_write and request.method not in ("GET", "HEAD") and path.startswith("/trajectories"):
+        if needed == "write" and not can_write:
             return problem(
                 403, "This key is read-only. `clais keys add NAME --write` makes one that may write."
             )

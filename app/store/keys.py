@@ -12,7 +12,7 @@ from app.store.tables import api_keys
 from model.errors import UserError
 
 
-class Key(NamedTuple):
+class ApiKey(NamedTuple):
     name: str
     digest: str
     can_write: bool
@@ -31,7 +31,7 @@ def add(write: Write, name: str, *, can_write: bool) -> str:
     secret = f"clais_{secrets.token_urlsafe(32)}"
     write.connection.execute(delete(api_keys).where(api_keys.c.name == name))
     write.connection.execute(
-        insert(api_keys).values(Key(name, digest_of(secret), can_write, time.time())._asdict())
+        insert(api_keys).values(ApiKey(name, digest_of(secret), can_write, time.time())._asdict())
     )
     return secret
 
@@ -43,5 +43,5 @@ def revoke(write: Write, name: str) -> None:
         raise UserError(f"No key is named {name!r}. `clais keys list` shows the names.")
 
 
-def every(connection: Connection) -> list[Key]:
-    return [Key(*row) for row in connection.execute(select(api_keys).order_by(api_keys.c.created_s))]
+def every(connection: Connection) -> list[ApiKey]:
+    return [ApiKey(*row) for row in connection.execute(select(api_keys).order_by(api_keys.c.created_s))]

@@ -3,9 +3,9 @@
 from typing import Self, get_args
 
 import numpy as np
-from fastapi import APIRouter
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from app.api.access import router_for
 from app.api.problems import documented
 from app.api.schemas import EXAMPLE, Point, Track, require_one, resolve
 from app.api.service import ServiceDep
@@ -19,7 +19,7 @@ from model.tracks.geodesy import great_circle_m, to_xyz
 from model.tracks.polyline import resampled
 from model.tracks.trajectory import Points
 
-router = APIRouter(tags=["search"], responses=documented(404, 409))
+router = router_for("read", tags=["search"], responses=documented(404, 409))
 
 
 class CompareRequest(Strict):

@@ -1,14 +1,14 @@
 """CLAIS vectors."""
 
-from fastapi import APIRouter
 from pydantic import BaseModel, ConfigDict, Field
 
+from app.api.access import router_for
 from app.api.problems import documented
 from app.api.schemas import EXAMPLE, ManyTrajectories
 from app.api.service import ServiceDep
 from app.search.pipeline import encoder_of
 
-router = APIRouter(tags=["search"], responses=documented(404, 409))
+router = router_for("read", tags=["search"], responses=documented(404, 409))
 
 
 class EmbedRequest(ManyTrajectories):

@@ -3,31 +3,33 @@
 import os
 from typing import Literal
 
-from fastapi import APIRouter, HTTPException
+from fastapi import HTTPException
 from fastapi.responses import PlainTextResponse
 from prometheus_client import REGISTRY, CollectorRegistry, Gauge, generate_latest, multiprocess
 from pydantic import BaseModel
 
+from app.api.access import router_for
 from app.api.problems import RETRY, documented
 from app.api.service import ServiceDep
 
 TRAJECTORIES = Gauge("clais_trajectories", "Trajectories in the store.", multiprocess_mode="mostrecent")
 REVISION = Gauge("clais_revision", "Writes made to the store.", multiprocess_mode="mostrecent")
 
-router = APIRouter(tags=["operations"])
+probes = router_for("probe", tags=["operations"])
+router = router_for("read", tags=["operations"])
 
 
 class Health(BaseModel):
     status: Literal["ok"] = "ok"
 
 
-@router.get("/health")
+@probes.get("/health")
 async def health() -> Health:
     """The process is alive. It answers under overload, and without the database."""
     return Health()
 
 
-@router.get("/ready", responses=documented(503))
+@probes.get("/ready", responses=documented(503))
 def ready(service: ServiceDep) -> Health:
     """The service is warm and reaches its database, with or without models."""
     if not service.warm.is_set():

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import Annotated
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 from pydantic import ConfigDict, Field
 from pydantic_core import to_json
 from typing_extensions import TypedDict
 
+from app.api.access import router_for
 from app.api.problems import documented
 from app.api.schemas import EXAMPLE, ManyTrajectories, OneTrajectory
 from app.api.service import Service, ServiceDep
@@ -21,7 +22,7 @@ MAX_POSITIONS = 100_000  # in one answer
 
 UNDER_WAY = {"points": EXAMPLE["points"][:3]}
 
-router = APIRouter(tags=["forecast"], responses=documented(404, 409))
+router = router_for("read", tags=["forecast"], responses=documented(404, 409))
 
 
 class PredictOptions(Strict):

@@ -6,9 +6,9 @@ import threading
 from contextlib import ExitStack
 from pathlib import Path
 
-from fastapi import APIRouter
 from pydantic import BaseModel, ConfigDict, Field
 
+from app.api.access import router_for
 from app.api.admission import BUSY, SMALL_BYTES
 from app.api.schemas import Line, points_out
 from app.api.service import ServiceDep
@@ -19,7 +19,7 @@ MAX_CHARS = 4 << 20  # the longest trajectory, at 80 characters a fix
 
 _reading_large = threading.Lock()  # the shortest rows take over a hundred times their size in memory
 
-router = APIRouter(tags=["trajectories"])
+router = router_for("read", tags=["trajectories"])
 
 
 class ReadRequest(Strict):

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from fastapi import APIRouter
 from pydantic import BaseModel, ConfigDict, Field
 
+from app.api.access import router_for
 from app.api.matches import Match, matches_of
 from app.api.problems import documented
 from app.api.schemas import EXAMPLE, ManyTrajectories, OneTrajectory
@@ -18,7 +18,7 @@ from model.tracks.trajectory import Trajectory
 
 MAX_MATCHES, MAX_GEOMETRIES = 100_000, 2_000  # in one answer
 
-router = APIRouter(tags=["search"], responses=documented(404, 409))
+router = router_for("read", tags=["search"], responses=documented(404, 409))
 
 
 class SearchOptions(Strict):

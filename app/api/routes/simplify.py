@@ -1,8 +1,8 @@
 """A few points that stand for a track."""
 
-from fastapi import APIRouter
 from pydantic import BaseModel, ConfigDict, Field
 
+from app.api.access import router_for
 from app.api.problems import documented
 from app.api.schemas import EXAMPLE, Line, OneTrajectory, points_out
 from app.api.service import ServiceDep
@@ -13,7 +13,7 @@ from model.simplification import Method
 PAPERS_K = 13
 MAX_POINTS = 10_000  # bounds the work of measuring the loss
 
-router = APIRouter(tags=["forecast"], responses=documented(404))
+router = router_for("read", tags=["forecast"], responses=documented(404))
 
 
 class SimplifyRequest(OneTrajectory):

@@ -3,9 +3,10 @@
 from typing import Annotated
 
 import numpy as np
-from fastapi import APIRouter, Query
+from fastapi import Query
 from pydantic import BaseModel, ConfigDict, Field
 
+from app.api.access import router_for
 from app.api.matches import GEOMETRY_POINTS, outline
 from app.api.problems import documented
 from app.api.schemas import EXAMPLE, OneTrajectory, Page, Point, Summary, summary_of
@@ -17,7 +18,7 @@ from model.traffic.routes import NO_ROUTE
 
 PATH_POINTS = 100
 
-router = APIRouter(tags=["traffic"], responses=documented(409))
+router = router_for("read", tags=["traffic"], responses=documented(409))
 
 Cursor = Annotated[str | None, Query(pattern=CURSOR_PATTERN, description="From the page before.")]
 Limit = Annotated[int, Query(ge=1, le=500)]

@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
-from fastapi import APIRouter, Path, Query
+from fastapi import Path, Query
 from pydantic import BaseModel, ConfigDict, Field
 
+from app.api.access import router_for
 from app.api.matches import GEOMETRY_POINTS, outline
 from app.api.problems import documented
 from app.api.schemas import EXAMPLE, MAX_BATCH, Page, Point, Summary, Track, points_out, resolve, summary_of
@@ -20,7 +21,8 @@ from model.errors import UserError
 from model.tracks.geodesy import to_xyz
 from model.tracks.trajectory import EndReason, Trajectory
 
-router = APIRouter(tags=["trajectories"])
+router = router_for("read", tags=["trajectories"])
+writing_router = router_for("write", tags=["trajectories"])
 
 Id = Annotated[Name, Path(examples=["ferry-1"])]
 
@@ -51,7 +53,7 @@ class StoredTrajectory(Summary):
     points: list[Point]
 
 
-@router.post("/trajectories")
+@writing_router.post("/trajectories")
 def store_trajectories(request: StoreRequest, service: ServiceDep) -> Stored:
     """Store trajectories as given, all or none. The same id replaces. They are searchable on return."""
     given = resolve(service.store, request.trajectories, None)
@@ -106,7 +108,7 @@ def get_trajectory(id: Id, service: ServiceDep) -> StoredTrajectory:
     return StoredTrajectory(**summary, end_reason=found.end_reason, stop_s=found.stop_s, points=points)
 
 
-@router.delete("/trajectories/{id:path}", status_code=204, responses=documented(404))
+@writing_router.delete("/trajectories/{id:path}", status_code=204, responses=documented(404))
 def delete_trajectory(id: Id, service: ServiceDep) -> None:
     """Delete one trajectory."""
     with service.store.writing() as write:

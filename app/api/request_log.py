@@ -11,7 +11,6 @@ from prometheus_client import Counter, Histogram
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app.api.guard import PROBES
 from app.api.problems import problem
 
 REQUESTS = Counter("clais_requests", "Requests answered.", ["method", "route", "status"])
@@ -27,8 +26,8 @@ log = logging.getLogger("clais")
 
 
 @dataclass
-class Observation:
-    """It records the route's pattern and never the path, query or headers, where a secret could be."""
+class RequestLog:
+    """Records the endpoint's pattern and never the path, query or headers, where a secret could be."""
 
     app: ASGIApp
 
@@ -59,6 +58,6 @@ class Observation:
         method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"
         REQUESTS.labels(method, route, status).inc()
         SECONDS.labels(route).observe(seconds)
-        if route not in PROBES:
+        if scope.get("access") != "probe":
             facts = {"method": method, "route": route, "status": status, "ms": round(seconds * 1e3, 1)}
             log.info("request", extra={"request_id": request_id, **facts})
