@@ -4,10 +4,10 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-from app.ingest.options import UnreadableError
+from app.ingest.details import details
+from app.ingest.options import DateOrder, UnreadableError
 from model.tracks.fixes import Details
 from model.tracks.rules import RowOutcome
-from model.tracks.ship_types import ship_type
 
 MAX_ID_CHARS = 500  # an index entry in Postgres holds this many of any script
 
@@ -33,18 +33,23 @@ class Identity(NamedTuple):
 
 
 def identify(
-    cells: dict[str, str], *, verbatim: bool, is_mmsi: bool, as_is: bool
+    cells: dict[str, str],
+    *,
+    verbatim: bool,
+    is_mmsi: bool,
+    as_is: bool,
+    date_order: DateOrder | None,
+    draught_unit_m: float,
 ) -> tuple[Identity, RowOutcome]:
     """From the cells of a row, by role. The RowOutcome is `kept` unless they rule the row out."""
-    trajectory_id, vessel_id, name = (
-        _text(cells.get(role, ""), verbatim=verbatim)
-        for role in ("trajectory_id", "vessel_id", "vessel_name")
-    )
-    if not verbatim:
-        vessel_id, name = _vessel_id(vessel_id), name.rstrip("@ ")  # AIS pads names with @
-    identity = Identity(
-        trajectory_id or None, vessel_id or None, Details(name or None, ship_type(cells.get("ship_type", "")))
-    )
+    cells = {role: _text(cell, verbatim=verbatim) for role, cell in cells.items()}
+    trajectory_id, vessel_id = cells.get("trajectory_id", ""), cells.get("vessel_id", "")
+    said = details(cells, date_order, draught_unit_m)
+    if verbatim:
+        said = said._replace(vessel_name=cells.get("vessel_name") or None)
+    else:
+        vessel_id = _vessel_id(vessel_id)
+    identity = Identity(trajectory_id or None, vessel_id or None, said)
     message = re.sub(r"[.,]0*$", "", cells.get("message_type", "").strip().lower())
     if not trajectory_id and not vessel_id:
         return identity, RowOutcome.no_vessel_id

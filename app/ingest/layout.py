@@ -9,6 +9,7 @@ from app.ingest.options import ReadOptions, UnreadableError
 from app.ingest.providers import GENERIC, PROVIDERS, Provider
 
 DEGREES, KNOTS, UTC = "(deg|degrees|dd|wgs84)?", "(kn|kt|kts|knots)?", "(utc|gmt|ms|s)?"
+METRES, SIDE = "(m|metres|meters)?", "(to|.*dim(ension)?s?(to)?|size|ref|referencepoint)"
 
 # The names of each role, best first, and the units that may follow them.
 NAMES = {
@@ -24,16 +25,34 @@ NAMES = {
     "sog_kn": ("sog speedoverground speed", KNOTS),
     "cog_deg": ("cog courseoverground course", DEGREES),
     "trajectory_id": ("trajectoryid trajid trackid tripid voyageid", ""),
-    "vessel_id": ("vesselid mmsi ssvid shipid userid sourcemmsi mmsinumber vessel ship imo", ""),
+    "vessel_id": ("vesselid mmsi ssvid shipid userid sourcemmsi mmsinumber vessel ship", ""),
     "id": ("id", ""),
     "vessel_name": ("vesselname shipname name", ""),
     "ship_type": ("shiptype vesseltype shipandcargotype", ""),
     "message_type": ("typeofmobile messagetype msgtype", ""),
+    "heading_deg": ("trueheading heading hdg", DEGREES),
+    "nav_status": ("nav(igation(al)?)?stat(us)?(code)? status", ""),
+    "imo": ("imo (vessel|ship)?imo(nr|no|num|number)?", ""),
+    "call_sign": ("(vessel|ship|radio)?callsign", ""),
+    "length_m": ("(vessel|ship)length loa lengthoverall length", METRES),
+    "width_m": ("(vessel|ship)?(width|beam|breadth)", METRES),
+    "to_bow": (f"{SIDE}(a|bow) bow", METRES),
+    "to_stern": (f"{SIDE}(b|stern) stern", METRES),
+    "to_port": (f"{SIDE}(c|port)", METRES),
+    "to_starboard": (f"{SIDE}(d|starboard)", METRES),
+    "draught_m": ("(max(imum)?)?(present|current|vessel|ship)?(static)?dra(ugh|f)t", METRES),
+    "destination": ("(reported|ais)?dest(ination)?", ""),
+    "eta": ("(reported|ais)?eta", UTC),
+    **{f"eta_{part}": (f".*eta{part}", "") for part in ("month", "day", "hour", "minute")},
 }
 PATTERNS = {
     role: [re.compile(name + units) for name in names.split()] for role, (names, units) in NAMES.items()
 }
-IDENTITY_ROLES = ("trajectory_id", "vessel_id", "id", "vessel_name", "ship_type", "message_type")
+_ROLES = list(NAMES)
+EXTRA_ROLES = _ROLES[_ROLES.index("heading_deg") :]  # no file is refused over one of these
+DETAIL_ROLES = ("vessel_name", "ship_type", *_ROLES[_ROLES.index("imo") :])
+IDENTITY_ROLES = ("trajectory_id", "vessel_id", "id", "message_type", *DETAIL_ROLES)
+LABEL_ROLES = (*IDENTITY_ROLES, "nav_status")  # whose cells repeat, so that readers keep each value once
 
 
 @dataclass(frozen=True)
@@ -76,6 +95,8 @@ def match(names: Sequence[str], options: ReadOptions) -> Layout:
     taken = {name for found in chosen.values() for name in found}
     for role in NAMES.keys() - chosen.keys():
         chosen[role] = _best(role, [name for name in names if name not in taken])
+    if not chosen["vessel_id"] and "vessel_id" not in options.columns:
+        chosen["vessel_id"] = [name for name in chosen["imo"] if role_of(name) == ("imo", 0)]
     if chosen["lon"] and chosen["lat"] and "geometry" not in options.columns:
         chosen["geometry"] = []
     elif chosen["geometry"]:
@@ -112,6 +133,6 @@ def _best(role: str, names: Sequence[str]) -> list[str]:
         ((found[1], name.count(".")), name) for name in names if (found := role_of(name)) and found[0] == role
     )
     best = [name for rank, name in ranked if rank == ranked[0][0]]
-    if len(best) > 1:
+    if len(best) > 1 and role not in EXTRA_ROLES:
         raise UnreadableError(f"{role} could be any of {listed(best)}. Choose with --column {role}=NAME.")
-    return best
+    return best[:1]

@@ -1,5 +1,8 @@
 """Cells as numbers."""
 
+import re
+from math import nan
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -7,7 +10,11 @@ import pyarrow.compute as pc
 from model.arrays import Floats, Mask
 
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
-NOTHING = r"(?i)^[\s\p{Z}]*(|-+|\\N|#?n/?a|nan|nat|null|none|unknown|undefined)[\s\p{Z}]*$"
+NOTHING = (
+    r"|-+|\?+|\.|\\N|#?n[/.]?a\.?|[<(\[]?(na|nan|nat|nil|null|none|blank|empty|missing)[>)\]]?"
+    r"|unknown( value)?|undefined|not available|no data|#(value!|ref!|null!|div/0!|num!|name\?)"
+)
+_NOTHING, _NUMBER = re.compile(NOTHING, re.IGNORECASE), re.compile(NUMBER)
 POINT_WKT = r"(?i)^\s*(?:SRID=\d+;)?POINT\s*Z?M?\s*\(\s*(?P<lon>[^\s)]+)\s+(?P<lat>[^\s)]+)"
 
 
@@ -24,9 +31,20 @@ def floats(cells: pa.Array) -> Floats:
         return _doubles(pc.if_else(pc.match_substring_regex(text, NUMBER), text, None))
 
 
+def number(cell: str) -> float:
+    """As `floats`, for one cell."""
+    text = cell.strip().replace(",", ".")
+    return float(text) if _NUMBER.match(text) else nan
+
+
+def is_nothing(cell: str) -> bool:
+    """As `is_blank`, for one cell."""
+    return bool(_NOTHING.fullmatch(cell.strip()))
+
+
 def is_blank(cells: pa.Array) -> Mask:
     """Where a cell is empty or says so."""
-    blank = pc.match_substring_regex(cells.cast(pa.string()), NOTHING)
+    blank = pc.match_substring_regex(cells.cast(pa.string()), rf"(?i)^[\s\p{{Z}}]*({NOTHING})[\s\p{{Z}}]*$")
     return np.asarray(blank.fill_null(True), bool)
 
 

@@ -27,28 +27,17 @@ def _unwrap_courses(points: Points) -> None:
     course[course < 0] = np.round(course[course < 0].astype(float) + 409.6, 1)
 
 
-def _scale_ais_units(points: Points) -> None:
-    """Unless asked for `format=1`, AISHub gives 1/600,000 of a degree, and tenths of a knot and degree."""
-    if np.count_nonzero(np.fmax(abs(points["lon"]), abs(points["lat"])) > 1000) > len(points) / 2:
-        for name, parts in (("lon", 600_000), ("lat", 600_000), ("sog_kn", 10), ("cog_deg", 10)):
-            points[name] /= parts
-
-
+SIDES = {"to_bow": "a", "to_stern": "b", "to_port": "c", "to_starboard": "d"}
 GENERIC = Provider("by column names")
 PROVIDERS = (
     Provider(
         "clais export", frozenset({"trajectoryid", "vesselid", "vesselname", "shiptype"}), verbatim=True
     ),
     Provider("MarineCadastre", frozenset({"basedatetime", "mmsi"}), repair=_unwrap_courses),
-    Provider("Danish Maritime Authority", frozenset({"typeofmobile", "timestamp"}), date_order="dmy"),
+    Provider("Danish Maritime Authority", frozenset({"typeofmobile", "timestamp"}), SIDES, date_order="dmy"),
     Provider("Kystverket", frozenset({"datetimeutc", "messagenr"}), {"message_type": "messagenr"}),
     Provider("Digitraffic", frozenset({"timestampexternal"}), {"time": "timestampexternal"}),
-    Provider(
-        "AISHub",
-        frozenset({"mmsi", "longitude", "navstat", "dest"}),
-        {"ship_type": "type"},
-        repair=_scale_ais_units,
-    ),
+    Provider("AISHub", frozenset({"mmsi", "longitude", "navstat", "dest"}), {"ship_type": "type", **SIDES}),
     Provider(
         "aisstream",
         frozenset({"metadata.timeutc", "messagetype"}),
@@ -60,6 +49,10 @@ PROVIDERS = (
             "vessel_name": r"metadata\.shipname",
             "ship_type": r"message\.\w+\.(type|reportb\.shiptype)",
             "message_type": r"message\.\w+\.messageid",
+            "heading_deg": r"message\.\w+\.trueheading",
+            "nav_status": r"message\.\w+\.navigationalstatus",
+            "call_sign": r"message\..+\.callsign",
+            **{role: rf"message\..+\.dimension\.{letter}" for role, letter in SIDES.items()},
         },
     ),
 )

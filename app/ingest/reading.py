@@ -16,8 +16,9 @@ from numpy.typing import NDArray
 from app.executor import results
 from app.export.tables import iso_8601, timestamps
 from app.ingest import numbers, times
+from app.ingest.details import nav_status
 from app.ingest.identities import Identity, identify
-from app.ingest.layout import plain
+from app.ingest.layout import DETAIL_ROLES, plain
 from app.ingest.options import DateOrder, ReadOptions, UnreadableError
 from app.ingest.readers.block import Block
 from app.ingest.readers.formats import reader_for
@@ -29,6 +30,8 @@ from model.tracks.rules import RowOutcome
 from model.tracks.trajectory import Points, make_points
 
 MAX_SOG_KN = 102.25  # AIS counts to 102.2, and 102.3 means unknown
+LONG_RANGE, LONG_RANGE_NO_SPEED = 27, 63  # message 27 counts whole knots, in six bits
+AIS_UNITS = {"lon": 600_000, "lat": 600_000, "sog_kn": 10, "cog_deg": 10}
 MIN_READABLE = 0.1  # a column of which less can be read is not what its name suggests
 DAMAGE = (OSError, EOFError, UnicodeError, pa.ArrowException, zipfile.BadZipFile, zlib.error)
 EXPECTED = {
@@ -61,6 +64,8 @@ class FileReport:
     columns: dict[str, str] = field(default_factory=dict)  # by role
     one_vessel: str | None = None  # its id, if the file names none
     first_fix: str | None = None
+    notes: list[str] = field(default_factory=list)  # whole sentences, on what was converted or set aside
+    likeliest_cause: str | None = None  # if no row has a usable position and time: a sentence on why
 
 
 class Reading:
@@ -115,7 +120,11 @@ class Reading:
         shown.pop("id", None)
         self.report.provider, self.report.columns = self._provider.name, shown
 
+        self._is_raw = False
         points = self._points(first)
+        if self._provider.name == "AISHub" and np.mean(abs(points["lat"]) > 1000) > 0.5:
+            self._is_raw = True
+            points = self._points(first)
         for role, cells, values in [
             *((role, first.column(role), points[role]) for role in ("lon", "lat", "sog_kn", "cog_deg")),
             ("geometry", first.column("geometry"), points["lon"]),
@@ -131,6 +140,10 @@ class Reading:
         lon, lat, sog, cog = (points[name] for name in ("lon", "lat", "sog_kn", "cog_deg"))
         sog[~((sog >= 0) & (sog < MAX_SOG_KN))] = np.nan
         cog[~((cog >= 0) & (cog < 360))] = np.nan
+        if (kinds := block.column("message_type")) is not None:
+            at = np.flatnonzero(sog == LONG_RANGE_NO_SPEED)
+            sog[at[numbers.floats(kinds.take(at).cast(pa.string())) == LONG_RANGE]] = np.nan
+        fixes = make_fixes(points, _heading_deg(block), _nav_status(block))
         identity, identified = self._identities(block)
         outcomes = np.array([outcome for _, outcome in identified], np.int8)[identity]
 
@@ -145,10 +158,10 @@ class Reading:
         rule_out(timeless & (not self.as_is), RowOutcome.no_time)
         identities = [found for found, _ in identified]
         if not block.faults:
-            return Batch(make_fixes(points), outcomes, block.rows, identity, identities)
+            return Batch(fixes, outcomes, block.rows, identity, identities)
         rows, faults = np.array(block.faults).T
         return Batch(
-            make_fixes(np.r_[points, make_points(np.full(len(rows), np.nan), np.nan)]),
+            np.r_[fixes, make_fixes(make_points(np.full(len(rows), np.nan), np.nan))],
             np.r_[outcomes, faults].astype(np.int8),
             np.r_[block.rows, rows],
             np.r_[identity, np.full(len(rows), len(identities))],
@@ -166,23 +179,20 @@ class Reading:
         with np.errstate(over="ignore"):  # a speed too large for float32 is out of range anyway
             points = make_points(lon, lat, time_s, values("sog_kn"), values("cog_deg"))
         self._provider.repair(points)
+        for name, parts in AIS_UNITS.items() if self._is_raw else ():
+            points[name] /= parts
         return points
 
     def _identities(self, block: Block) -> tuple[Ints, list[tuple[Identity, RowOutcome]]]:
         """Rows are many and vessels few, so each distinct combination of cells is looked at once."""
-        roles = {role: role for role in ("trajectory_id", "vessel_name", "ship_type", "message_type")}
+        roles = {role: role for role in ("trajectory_id", "message_type", *DETAIL_ROLES)}
         if self._vessel_role:
             roles["vessel_id"] = self._vessel_role
         elif self.report.one_vessel:
             del roles["vessel_name"]
         found = {role: block.column(source) for role, source in roles.items()}
         columns = {role: pc.dictionary_encode(cells) for role, cells in found.items() if cells is not None}
-        combination = np.zeros(len(block.rows), np.int64)
-        count = min(len(block.rows), 1)
-        for cells in columns.values():
-            codes = np.asarray(cells.indices.fill_null(len(cells.dictionary)))
-            distinct = pc.dictionary_encode(pa.array(combination * (len(cells.dictionary) + 1) + codes))
-            combination, count = np.asarray(distinct.indices).astype(np.int64), len(distinct.dictionary)
+        combination, count = _combinations(list(columns.values()), len(block.rows))
         example = np.empty(count, np.int64)
         example[combination] = np.arange(len(combination))
         texts = [
@@ -194,13 +204,53 @@ class Reading:
 
     def _identify_once(self, roles: tuple[str, ...], cells: tuple[str, ...]) -> tuple[Identity, RowOutcome]:
         by_role = {"vessel_id": self.report.one_vessel or ""} | dict(zip(roles, cells, strict=True))
-        return identify(by_role, verbatim=self._provider.verbatim, is_mmsi=self._is_mmsi, as_is=self.as_is)
+        return identify(
+            by_role,
+            verbatim=self._provider.verbatim,
+            is_mmsi=self._is_mmsi,
+            as_is=self.as_is,
+            date_order=self.options.date_order or self._provider.date_order,
+            draught_unit_m=0.1 if self._is_raw else 1,
+        )
 
     def _find_date_order(self) -> DateOrder:
         if order := self.options.date_order or self._provider.date_order:
             return order
         with self.source.open() as content:
             return times.settle_order(map(_time_cells, self._read(content, self.options)))
+
+
+def _combinations(columns: list[pa.DictionaryArray], row_count: int) -> tuple[Ints, int]:
+    """Number the distinct rows. Their codes are the digits of one integer, hashed only when it is full."""
+
+    def renumbered(codes: Ints) -> tuple[Ints, int]:
+        distinct = pc.dictionary_encode(pa.array(codes))
+        return np.asarray(distinct.indices).astype(np.int64), len(distinct.dictionary)
+
+    combination, count = np.zeros(row_count, np.int64), 1
+    for cells in columns:
+        base = len(cells.dictionary) + 1
+        if count * base >= 1 << 63:
+            combination, count = renumbered(combination)
+        combination *= base
+        combination += np.asarray(cells.indices.fill_null(base - 1))
+        count *= base
+    return renumbered(combination)
+
+
+def _heading_deg(block: Block) -> Floats | float:
+    if (cells := block.column("heading_deg")) is None:
+        return np.nan
+    heading_deg = numbers.floats(cells)
+    return np.where((heading_deg >= 0) & (heading_deg < 360), heading_deg, np.nan)
+
+
+def _nav_status(block: Block) -> Floats | float:
+    if (cells := block.column("nav_status")) is None:
+        return np.nan
+    distinct = pc.dictionary_encode(cells)
+    codes = [nav_status(text or "") for text in distinct.dictionary.cast(pa.string()).to_pylist()]
+    return np.array([*codes, np.nan]).take(np.asarray(distinct.indices.fill_null(len(codes))))
 
 
 def _first_fix(batch: Batch) -> str | None:

@@ -6,7 +6,7 @@ import re
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
 from typing import IO, Any
 
@@ -35,6 +35,7 @@ class Source:
     path: Path
     size_bytes: int  # as stored
     member: str | None = None
+    data: bytes | None = field(default=None, repr=False)  # if it is in memory, and `path` only names it
 
     def __str__(self) -> str:
         return f"{self.path}/{self.member}" if self.member else str(self.path)
@@ -45,10 +46,14 @@ class Source:
         known = DATA_NAME.fullmatch(name.name)
         return (known[1] if known else name.stem).encode(errors="replace").decode()
 
+    def stored(self) -> io.BufferedReader:
+        """The bytes of the file or of the whole archive."""
+        return self.path.open("rb") if self.data is None else io.BufferedReader(io.BytesIO(self.data))
+
     @contextmanager
     def open(self) -> Iterator["Content"]:
         with ExitStack() as stack:
-            stored = stack.enter_context(self.path.open("rb"))
+            stored = stack.enter_context(self.stored())
             data: Any = stored
             if self.member:
                 data = stack.enter_context(stack.enter_context(zipfile.ZipFile(stored)).open(self.member))
@@ -114,19 +119,33 @@ def numbered_lines(text: IO[str]) -> Iterator[tuple[int, str]]:
         number += len(lines) - 1
 
 
-def find(paths: Sequence[Path]) -> tuple[list[Source], list[str]]:
+def in_memory(name: str, data: bytes) -> Source:
+    """A file that came in a request. An archive stands for its one data file; `find` lists several."""
+    source = Source(Path(name), len(data), data=data)
+    found = list(_unpacked(source, []))
+    return found[0] if len(found) == 1 else source
+
+
+def find(paths: Sequence[Path | Source]) -> tuple[list[Source], list[str]]:
     """The sources, each once; and what folders and archives hold that is not named like data."""
     sources: dict[tuple[Path, str | None], Source] = {}
     skipped: list[str] = []
     for given in paths:
-        matches = [given] if given.exists() else sorted(map(Path, glob.glob(str(given), recursive=True)))  # noqa: PTH207
-        if not matches:
-            raise UserError(f"{given} does not exist. Name a file, a folder or a pattern that does.")
-        found = [source for match in matches for source in _within(match, skipped)]
+        if isinstance(given, Source):
+            found = list(_unpacked(given, skipped))
+        else:
+            found = [source for match in _matches(given) for source in _within(match, skipped)]
         if not found:
             raise UserError(f"{given} holds no CSV, Parquet, JSON, GPX or NMEA file.")
         sources |= {(source.path.resolve(), source.member): source for source in found}
     return list(sources.values()), skipped
+
+
+def _matches(given: Path) -> list[Path]:
+    matches = [given] if given.exists() else sorted(map(Path, glob.glob(str(given), recursive=True)))  # noqa: PTH207
+    if not matches:
+        raise UserError(f"{given} does not exist. Name a file, a folder or a pattern that does.")
+    return matches
 
 
 def _within(path: Path, skipped: list[str]) -> Iterator[Source]:
@@ -139,23 +158,25 @@ def _within(path: Path, skipped: list[str]) -> Iterator[Source]:
                 skipped.append(str(child))
     elif not path.is_file():
         raise UserError(f"{path} is not an ordinary file. Save the data to a file and name that.")
-    elif path.suffix.lower() == ".zip":
-        for member in _members(path):
-            if DATA_NAME.fullmatch(PurePath(member.filename).name):
-                yield Source(path, member.compress_size, member.filename)
-            elif not member.is_dir():
-                skipped.append(f"{path}/{member.filename}")
     else:
-        yield Source(path, path.stat().st_size)
+        yield from _unpacked(Source(path, path.stat().st_size), skipped)
 
 
-def _members(path: Path) -> list[zipfile.ZipInfo]:
+def _unpacked(source: Source, skipped: list[str]) -> Iterator[Source]:
+    """The data files in an archive; any other source as it is."""
+    if source.member or source.path.suffix.lower() != ".zip":
+        yield source
+        return
     try:
-        with zipfile.ZipFile(path) as archive:
+        with source.stored() as stored, zipfile.ZipFile(stored) as archive:
             members = archive.infolist()
-        refuse_bomb(sum(member.file_size for member in members), path.stat().st_size)
+        refuse_bomb(sum(member.file_size for member in members), source.size_bytes)
     except (zipfile.BadZipFile, NotImplementedError) as error:
-        raise UserError(f"{path} is damaged ({error}). Download it again.") from None
+        raise UserError(f"{source} is damaged ({error}). Download it again.") from None
     except UnreadableError as error:
-        raise UserError(f"{path}: {error}") from None
-    return members
+        raise UserError(f"{source}: {error}") from None
+    for member in members:
+        if DATA_NAME.fullmatch(PurePath(member.filename).name):
+            yield replace(source, size_bytes=member.compress_size, member=member.filename)
+        elif not member.is_dir():
+            skipped.append(f"{source}/{member.filename}")

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from datetime import date
+from datetime import UTC, date, datetime
+from functools import lru_cache
 from typing import get_args
 
 import numpy as np
@@ -23,6 +24,7 @@ PARTS = (
     r"(?:[:.]?(?P<second>(?:[0-5]\d|60)(?:[.,]\d+)?))?[\s\p{Z}]*(?P<half>[AP]M)?"
     r"\s*(?P<utc>Z|UTC|GMT)?\s*(?:(?P<zone_hours>[+-]\d\d?):?(?P<zone_minutes>\d\d)?(?:\s*[a-z]{3,5})?)?)?\s*$"
 )
+ETA = re.compile(r"(\w+[-/. ]\w+(?:[-/., ]+\d+)??)[T\s]+(\d\d?):(\d\d)[\d:.]*\s*(?:Z|UTC|GMT|\+00:?0*)?")
 
 
 def seconds(cells: pa.Array, date_order: Callable[[], DateOrder], zone: str | None) -> Floats:
@@ -54,6 +56,28 @@ def joined(dates: pa.Array | None, times: pa.Array | None) -> pa.Array | None:
     return pc.if_else(
         pc.match_substring_regex(times, CLOCK), pc.binary_join_element_wise(dates, times, " "), times
     )
+
+
+@lru_cache(maxsize=1 << 14)
+def eta(text: str, date_order: DateOrder | None) -> str | None:
+    """An estimated time of arrival as MM-DDTHH:MM. AIS marks one as unknown by a month 0 or an hour 24."""
+    with suppress(ValueError, KeyError, OverflowError):
+        if found := ETA.fullmatch(text):
+            if readings := _readings(found[1]):
+                [days] = {readings[date_order]} if date_order in readings else set(readings.values())
+                month, day = datetime.fromtimestamp(days * 86_400, UTC).timetuple()[1:3]
+            else:
+                month, day = map(int, re.split(r"\D", found[1]))
+            hour, minute = int(found[2]), int(found[3])
+        elif (code := int(float(text))) < 1 << 20:  # AIS's own 20 bits
+            month, day, hour, minute = code >> 16, code >> 11 & 31, code >> 6 & 31, code & 63
+        elif code < 10**8:
+            month, day, hour, minute = (code // 100**place % 100 for place in (3, 2, 1, 0))
+        else:
+            [time_s] = _since_epoch(np.array([float(code)]))
+            month, day, hour, minute = datetime.fromtimestamp(time_s, UTC).timetuple()[1:5]
+        return f"{datetime(2000, month, day, hour, minute, tzinfo=UTC):%m-%dT%H:%M}"  # a leap year
+    return None
 
 
 def settle_order(columns: Iterable[pa.Array]) -> DateOrder:

@@ -114,7 +114,7 @@ class Header:
 
     def _table(self, text: str) -> pa.Table:
         data = text.encode() or b"\n"
-        labels = {name for role in layout.IDENTITY_ROLES for name in self.layout.columns.get(role, ())}
+        labels = {name for role in layout.LABEL_ROLES for name in self.layout.columns.get(role, ())}
         types = {
             str(self.names.index(name)): pa.dictionary(pa.int32(), pa.string())
             if name in labels

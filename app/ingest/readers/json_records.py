@@ -148,6 +148,7 @@ def _flat(value: dict[str, Any], depth: int, prefix: str = "") -> dict[str, Any]
 def _identity(record: dict[str, Any]) -> dict[str, Any]:
     """What a track or an envelope says of every position in it."""
     single = {key: value for key, value in record.items() if not isinstance(value, list)}
+    single.pop("length_m", None)  # the track's own
     return {key: value for key, value in single.items() if _roles([key]) & set(layout.IDENTITY_ROLES)}
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from enum import Enum
 
 from pyais.exceptions import AISBaseException
 from pyais.messages import AISSentence, TagBlock
@@ -11,13 +12,18 @@ from app.ingest.readers.block import Block, Numbered, Record, from_records
 from app.ingest.sources import Content, numbered_lines
 from model.tracks.rules import RowOutcome
 
-NAMES = ("lon", "lat", "time", "sog", "cog", "mmsi", "vessel_name", "ship_type", "message_type")
+# The fields of pyais's messages, by the column that each becomes.
+POSITION = {name: name for name in ("lon", "lat", "speed", "course", "heading", "status")}
+STATIC = {name: name for name in ("shipname", "ship_type", "imo", "callsign", "draught", "destination")}
+STATIC |= {name: name for name in ("to_bow", "to_stern", "to_port", "to_starboard")}
+STATIC |= {f"eta_{name}": name for name in ("month", "day", "hour", "minute")}
+FIELDS = {5: STATIC, 19: POSITION | STATIC, 24: STATIC} | dict.fromkeys((1, 2, 3, 18, 27), POSITION)
+NAMES = ("time", "mmsi", "message_type", *POSITION, *STATIC)
 LINE = re.compile(
     r"(?P<before>[^\\!]{0,99})(?:\\(?P<tags>[^\\]*)\\)?(?P<sentence>!\w\wVD[MO],[^*]*\*\w\w)(?P<after>.*)"
 )
 LOGGED_TIME = re.compile(r"(?<![\w.])\d{10}(?:\d{3})?(?:\.\d+)?(?!\w)|\d{1,4}[-/.]\w+[-/.][^,;\t\]]+")
 POSITION_BITS = {1: 128, 2: 128, 3: 128, 18: 124, 19: 124, 27: 94}  # up to the end of the course
-LONG_RANGE, LONG_RANGE_NO_SPEED = 27, 63
 FRAGMENT_WITHIN_LINES = 1000  # sequence numbers run from 0 to 9, so a later fragment is another message's
 
 
@@ -87,15 +93,9 @@ def _decode(sentence: AISSentence, time: str | None) -> Record | RowOutcome:
         return RowOutcome.malformed
     if message.mmsi is None or 6 * len(sentence.payload) < POSITION_BITS.get(sentence.ais_id, 0):
         return RowOutcome.malformed
-    speed, kind = getattr(message, "speed", None), getattr(message, "ship_type", None)
-    return {
-        "lon": getattr(message, "lon", None),
-        "lat": getattr(message, "lat", None),
-        "time": time,
-        "sog": None if (sentence.ais_id, speed) == (LONG_RANGE, LONG_RANGE_NO_SPEED) else speed,
-        "cog": getattr(message, "course", None),
-        "mmsi": message.mmsi,
-        "vessel_name": getattr(message, "shipname", None),
-        "ship_type": kind and int(kind),
-        "message_type": sentence.ais_id,
-    }
+    fields = FIELDS.get(sentence.ais_id) or {"lon": "lon", "lat": "lat"}
+    record = {"time": time, "mmsi": message.mmsi, "message_type": sentence.ais_id}
+    for name, field in fields.items():
+        value = getattr(message, field, None)
+        record[name] = value.value if isinstance(value, Enum) else value
+    return record

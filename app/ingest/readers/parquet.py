@@ -25,7 +25,7 @@ def read(content: Content, options: ReadOptions) -> Iterator[Block]:
     refuse_bomb(expanded_bytes, content.consumed_bytes)
 
     found = layout.match(metadata.schema.to_arrow_schema().empty_table().flatten().column_names, options)
-    labels = {name for role in layout.IDENTITY_ROLES for name in found.columns.get(role, ())}
+    labels = {name for role in layout.LABEL_ROLES for name in found.columns.get(role, ())}
     file = pyarrow.parquet.ParquetFile(
         content.data, metadata=metadata, read_dictionary=labels, buffer_size=1 << 20, pre_buffer=False
     )

@@ -8,6 +8,7 @@ import pytest
 
 from app.ingest.sources import MAX_LINE_CHARS
 from model.errors import UserError
+from tests.app.ingest.files import rows_of
 from tests.voyaging import read
 
 CSV = b"lon,lat\n" + b"".join(b"%d,%d\n" % (at % 170, at % 83) for at in range(5000))
@@ -70,3 +71,12 @@ def test_a_path_that_names_nothing_is_refused(tmp_path):
         read(tmp_path / "*.csv")
     with pytest.raises(UserError, match="holds no CSV"):
         read(tmp_path)
+
+
+@pytest.mark.parametrize("name", PACKERS)
+def test_a_file_in_memory_reads_as_one_on_disk(name):
+    found = rows_of(PACKERS[name](CSV), name, as_is=True)
+    assert (found.fixes["lat"].tolist(), found.identities[0].vessel_id) == (
+        [n % 83 for n in range(5000)],
+        "a",
+    )
