@@ -6,7 +6,7 @@ import numpy as np
 
 from app.search.snapshot import Snapshot
 from model.arrays import Floats, Ints
-from model.traffic.routes import most_typical, outlines_of
+from model.traffic.traffic import most_typical
 
 CURSOR_PATTERN = r"^[0-9]{1,18}-[0-9]{1,18}$"
 MILLIONTHS = 1_000_000  # a cursor holds a value as a whole number of these
@@ -24,7 +24,7 @@ class Usual(NamedTuple):
 def usual_of(snapshot: Snapshot, rows: Ints) -> Usual:
     columns = snapshot.catalogue.columns
     lengths_m = columns["length_m"][rows]
-    typical = int(rows[most_typical(outlines_of(snapshot.corpus.routes.steps, rows), lengths_m)])
+    typical = int(rows[most_typical(snapshot.corpus.sketches[rows], lengths_m)])
     durations_s = columns["end_s"][rows] - columns["start_s"][rows]
     timed_s = durations_s[durations_s > 0]
     return Usual(

@@ -10,9 +10,8 @@ from app.store import models
 from app.store.models import NoModelError
 from app.store.store import Revision, Store, has_revision
 from app.traffic.model import TrafficModel
-from model.arrays import Ints, Mask
+from model.arrays import Ints, Mask, SavedModel
 from model.errors import NotYetError, UserError
-from model.tracks.trajectory import Trajectory, make_points
 from model.traffic.routes import NO_ROUTE
 
 CATCH_UP_SHARE = 1 / 3  # of a request's time limit may go on voyages that were stored since training
@@ -28,7 +27,7 @@ class LiveTraffic:
 
     def warm_up(self, snapshot: Snapshot) -> None:
         with suppress(NoModelError):
-            self.model(snapshot).judge([Trajectory(make_points([0, 0.01], [1, 1], [0, 300]))])
+            self.model(snapshot).traffic.warm_up()
 
     def model(self, snapshot: Snapshot) -> TrafficModel:
         return self._current(snapshot)[1]
@@ -42,7 +41,7 @@ class LiveTraffic:
                 f"{waiting:,} newly stored voyages are still being put on their routes. Ask again."
             )
         # An id names its model, so that one from before a retraining is refused and not misread.
-        ids = [f"{model_id.removeprefix('traffic-')}-{at + 1}" for at in range(len(model.route_map.reaches))]
+        ids = [f"{model_id.removeprefix('traffic-')}-{at + 1}" for at in range(model.route_count)]
         return ids, np.nan_to_num(routes, nan=NO_ROUTE).astype(np.int64)
 
     def on_route(self, snapshot: Snapshot, route_id: str) -> Mask:
@@ -68,5 +67,8 @@ class LiveTraffic:
             if not model_id:
                 self._live = None
             elif is_restored or not self._live or self._live[0] != model_id:
-                self._live = model_id, TrafficModel.load(self.store, models.load(connection, model_id)[1])
+                self._live = (
+                    model_id,
+                    TrafficModel(self.store, SavedModel(*models.load(connection, model_id))),
+                )
         self._revision = revision

@@ -1,62 +1,47 @@
 """One traffic model at work on a store: each voyage's route and score."""
 
-from concurrent.futures import ThreadPoolExecutor
-from typing import Self
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from app.search.snapshot import Snapshot
 from app.store import tables, trajectories
-from app.store.models import Tensors
+from app.store.bulk import in_chunks
 from app.store.store import Store
 from app.traffic.ledger import Ledger
-from model.arrays import Floats, Ints
-from model.tracks.trajectory import Trajectory, digests
-from model.traffic.anomaly import Scorer, Verdict
-from model.traffic.routes import RouteMap, outlines_of
+from model.arrays import Floats, Ints, SavedModel
+from model.tracks.trajectory import Trajectory
+from model.traffic.traffic import Traffic, history_of
 
-ROUTES_A_TURN, SCORES_A_TURN = 20_000, 500  # each about half a second, after which the clock is read
-SCORED_TOGETHER = 50
+ROUTES_A_TURN, SCORES_A_TURN = 5_000, 500  # each about half a second, after which the clock is read
+
+
+def by_key(store: Store, keys: Sequence[int]) -> dict[int, Trajectory]:
+    """Those that are stored, in the order given."""
+    found: dict[int, Trajectory] = {}
+    with store.reading() as connection:
+        for chunk in in_chunks(keys, 500):
+            found |= trajectories.where(connection, tables.trajectories.c.key.in_(chunk))
+    return {key: found[key] for key in keys if key in found}
 
 
 class TrafficModel:
-    def __init__(
-        self, store: Store, route_map: RouteMap, scorer: Scorer, saved: Tensors, threads: int = 1
-    ) -> None:
-        self.store, self.route_map, self.scorer, self.threads = store, route_map, scorer, threads
-        keys, values = np.empty(0, np.int64), np.empty(0)
-        self.routes = Ledger(
-            self._routes_of, ROUTES_A_TURN, saved.get("route_keys", keys), saved.get("routes", values)
+    def __init__(self, store: Store, saved: SavedModel) -> None:
+        self.store, self.route_count = store, saved.config["routes"]
+        self.traffic = Traffic(saved, history_of(saved, by_key(store, saved.tensors["keys"].tolist())))
+        self.routes = self._ledger(
+            lambda own: self.traffic.routes_of([*own.values()]).tolist(), ROUTES_A_TURN
         )
-        self.scores = Ledger(
-            self._scores_of, SCORES_A_TURN, saved.get("score_keys", keys), saved.get("scores", values)
-        )
-
-    def judge(self, voyages: list[Trajectory]) -> list[Verdict]:
-        return self.scorer.judge(
-            [voyage.points for voyage in voyages], digests(voyage.id for voyage in voyages)
+        self.scores = self._ledger(
+            lambda own: [result.score for result in self.traffic.score([*own.values()], [*own])],
+            SCORES_A_TURN,
         )
 
-    def dump(self) -> Tensors:
-        """With the routes and scores known so far, so that no server works them out again."""
-        names = ("route_keys", "routes", "score_keys", "scores")
-        known = dict(zip(names, (*self.routes.entries, *self.scores.entries), strict=True))
-        return self.route_map.dump() | self.scorer.dump() | known
+    def _ledger(self, values_of: Callable[[dict[int, Trajectory]], list[float]], rows_a_turn: int) -> Ledger:
+        def work_out(snapshot: Snapshot, rows: Ints) -> Floats:
+            keys = snapshot.keys[rows].tolist()
+            voyages = by_key(self.store, keys)
+            values = dict(zip(voyages, values_of(voyages), strict=True))
+            return np.array([values.get(key, np.nan) for key in keys], float)
 
-    @classmethod
-    def load(cls, store: Store, tensors: Tensors) -> Self:
-        return cls(store, RouteMap.load(tensors), Scorer.load(tensors), tensors)
-
-    def _routes_of(self, snapshot: Snapshot, rows: Ints) -> Floats:
-        return self.route_map.routes_of(outlines_of(snapshot.corpus.routes.steps, rows)).astype(np.float64)
-
-    def _scores_of(self, snapshot: Snapshot, rows: Ints) -> Floats:
-        """NaN for a voyage that was deleted since the snapshot."""
-        keys, scores = snapshot.keys[rows].tolist(), dict[int, float]()
-        with self.store.reading() as connection, ThreadPoolExecutor(self.threads) as pool:
-            for batch in trajectories.batches(connection, tables.trajectories.c.key.in_(keys)):
-                voyages = list(batch.values())
-                parts = [voyages[at : at + SCORED_TOGETHER] for at in range(0, len(voyages), SCORED_TOGETHER)]
-                found = (verdict.score for part in pool.map(self.judge, parts) for verdict in part)
-                scores.update(zip(batch, found, strict=True))
-        return np.array([scores.get(key, np.nan) for key in keys])
+        return Ledger(work_out, rows_a_turn, np.empty(0, np.int64), np.empty(0))

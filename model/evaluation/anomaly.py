@@ -1,6 +1,7 @@
 """Does the score tell held-out voyages from copies of them that were tampered with?"""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,9 @@ from model.errors import TooLittleDataError
 from model.progress import Progress
 from model.tracks.geodesy import along_m, to_lon_lat, to_xyz
 from model.tracks.trajectory import Points, Trajectory, make_points
-from model.traffic.anomaly import LEGS, MIN_VOYAGES, Reason, Scorer
+from model.traffic.anomaly import LEGS, Reason
 from model.traffic.legs import legs_of
+from model.traffic.traffic import MIN_VOYAGES, Traffic, history_of, train
 
 HELD_OUT_SHARE = 0.2
 DETOUR_M = 5_000.0
@@ -34,14 +36,16 @@ def run_trials(
     """The trials by name, and which held-out voyages keep to one-way water. Give voyages in random order."""
     testable = [at for at, voyage in enumerate(voyages) if _can_be_tampered_with(voyage.points)]
     held_out = set(testable[: min(int(HELD_OUT_SHARE * len(voyages)), most_held_out)])
-    known = [voyage for at, voyage in enumerate(voyages) if at not in held_out]
+    known = {at: voyage for at, voyage in enumerate(voyages) if at not in held_out}
     if not held_out or len(known) < MIN_VOYAGES:
         raise TooLittleDataError(
             f"This needs {MIN_VOYAGES / (1 - HELD_OUT_SHARE):.0f} voyages that have times and go somewhere, "
-            f"and the store has {len(testable)}. Load more with `clais ingest`."
+            f"and there are {len(testable)}. Ingest more."
         )
-    scorer = Scorer.fit(known, np.arange(len(known)), progress)
-    tracks = [voyages[at].points for at in sorted(held_out)]
+    saved = train(known, progress=progress)
+    traffic = Traffic(saved, history_of(saved, known))
+    tested = [voyages[at] for at in sorted(held_out)]
+    tracks = [voyage.points for voyage in tested]
     sides = [(points, (-1) ** at, along_m(to_xyz(points))[-1]) for at, points in enumerate(tracks)]
     copies: dict[str, tuple[Reason | None, list[Points]]] = {
         UNTOUCHED: (None, tracks),
@@ -56,11 +60,12 @@ def run_trials(
     trials: dict[str, Trial] = {}
     for name, (reason, own) in copies.items():
         progress("Scoring held-out voyages", len(trials), len(copies))
-        verdicts = scorer.judge(own, [-1] * len(own))
-        explained = np.array([reason in [found.reason for found in verdict.findings] for verdict in verdicts])
-        trials[name] = Trial(np.array([verdict.score for verdict in verdicts]), explained if reason else None)
+        tampered = [replace(voyage, points=points) for voyage, points in zip(tested, own, strict=True)]
+        results = traffic.score(tampered, [-1] * len(own))
+        explained = np.array([reason in [found.reason for found in result.findings] for result in results])
+        trials[name] = Trial(np.array([result.score for result in results]), explained if reason else None)
     progress("Scoring held-out voyages", len(copies), len(copies))
-    flows = [-scorer.atlas.read(legs, -1).oncoming.mean() for legs in legs_of(tracks, LEGS)]
+    flows = [-traffic.leg_index.read(legs, -1).oncoming.mean() for legs in legs_of(tracks, LEGS)]
     return trials, np.array(flows) > ONE_WAY
 
 

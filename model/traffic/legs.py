@@ -35,6 +35,8 @@ Legs = NDArray[np.void]
 
 def legs_of(tracks: Sequence[Points], most: int) -> list[Legs]:
     """One to `most` legs for each track. Wild fixes are the receiver's doing, and are passed over."""
+    if not tracks:
+        return []
     sizes = [len(points) for points in tracks]
     xyz = np.concatenate([to_xyz(points) for points in tracks])
     time_s = np.concatenate([points["time_s"] for points in tracks])

@@ -1,62 +1,124 @@
 """The usual routes, and which of them a voyage is on.
 
-A route is known by the outlines of the voyages that were clustered into it. Any voyage, seen in training or
-not, is on the route of the nearest outline if it is within that route's reach. No encoder is involved, so
-the answer holds when the encoder is replaced.
+A route is known by the voyages that were clustered into it. Any voyage, seen in training or not, is on the
+route of the nearest of those if it is within that route's reach.
 """
 
-from typing import Any, Self
+import copy
+import math
+from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from model.arrays import Floats, Floats32, Ints
+from model.arrays import Floats, Floats32, Ints, Mask
+from model.compiled import kernel, vectorised
+from model.tracks.backbone import backbone
+from model.tracks.geodesy import to_xyz
+from model.tracks.polyline import even_steps
+from model.tracks.thresholds import ANCHORAGE_M
+from model.tracks.trajectory import Trajectory
 
 NO_ROUTE = -1
-OUTLINE_POINTS = 10  # enough to tell which way a round trip was sailed
-MIN_SIZE_M = 500.0  # within a smaller space, the error of the fixes is most of the shape
+STEPS = 37  # positions evenly along a voyage
+OUTLINE = slice(None, None, 4)  # ten of them, enough to tell which way a round trip was sailed
+CANDIDATES = 4  # the nearest by outline, which are then measured
+ALONG_SHARE = 0.15  # of its size: voyages that start or end further apart go to different places
+LANE_M = 400.0  # lanes widen as the root of their length times this: 2 km in 10, 6 km in 100, 20 km in 1,000
 
 
-def outlines_of(steps: Floats32, rows: Ints) -> Floats:
-    """(rows, 3 * OUTLINE_POINTS), from positions at even steps along each track.
+def steps_of(voyages: Sequence[Trajectory]) -> Floats32:
+    """(voyages, STEPS, 3): where each really went, whatever its reporting rate."""
+    steps = [even_steps(backbone(to_xyz(voyage.points)), STEPS) for voyage in voyages]
+    return np.array(steps, np.float32).reshape(-1, STEPS, 3)
 
-    They are scaled so that the distance between two is the root mean square of the gaps, in metres.
+
+def outlines_of(steps: Floats32) -> Floats32:
+    """A row for each voyage, such that like voyages have near rows."""
+    chosen = steps[:, OUTLINE]
+    return chosen.reshape(len(steps), 3 * chosen.shape[1])
+
+
+def most_typical(sketches: Floats | Floats32, lengths_m: Floats) -> int:
+    """The voyage that is nearest to the median of them all, in both its way and the distance sailed.
+
+    A row of `sketches` holds the x, y and z of a few positions evenly along a voyage.
     """
-    chosen = np.linspace(0, steps.shape[1] - 1, OUTLINE_POINTS).round().astype(int)
-    return np.asarray(
-        steps[rows[:, None], chosen].reshape(len(rows), 3 * OUTLINE_POINTS) / np.sqrt(OUTLINE_POINTS)
-    )
-
-
-def sizes_m(outlines: Floats) -> Floats:
-    """About the length of a straight voyage, and the width of the water that a winding one covers."""
-    spread_m = np.sqrt(outlines.reshape(-1, OUTLINE_POINTS, 3).var(axis=1).sum(axis=1) * OUTLINE_POINTS)
-    return np.asarray(np.maximum(np.sqrt(12) * spread_m, MIN_SIZE_M))
-
-
-def most_typical(outlines: Floats, lengths_m: Floats) -> int:
-    """The voyage that is nearest to the median of them all, in both its outline and the distance sailed."""
-    gaps_m = np.linalg.norm(outlines - np.median(outlines, axis=0), axis=1)
+    gaps_m = np.linalg.norm(sketches - np.median(sketches, axis=0), axis=1) / np.sqrt(sketches.shape[1] / 3)
     return int(np.argmin(gaps_m + abs(lengths_m - np.median(lengths_m))))
 
 
 class RouteMap:
-    def __init__(self, outlines: Floats, routes: Ints, reaches: Floats) -> None:
-        """`routes` numbers each outline's route from 0. Each route's reach is a share of a voyage's size."""
-        self.outlines, self.routes, self.reaches = outlines, routes, reaches
-        self._tree = KDTree(outlines)
+    def __init__(self, steps: Floats32, routes: Ints, reaches: Floats) -> None:
+        """`routes` gives each voyage's route, or NO_ROUTE. A route's reach is a separation."""
+        self._steps, self._routes, self._reaches = np.asarray(steps), routes, reaches
+        self._index(np.flatnonzero(routes != NO_ROUTE))
 
-    def routes_of(self, outlines: Floats) -> Ints:
-        if not len(self.routes):
-            return np.full(len(outlines), NO_ROUTE)
-        gaps_m, nearest = self._tree.query(outlines)
-        routes = self.routes[nearest]
-        return np.where(gaps_m <= self.reaches[routes] * sizes_m(outlines), routes, NO_ROUTE)
+    def _index(self, members: Ints) -> None:
+        self._members, self._tree = members, KDTree(outlines_of(self._steps)[members], balanced_tree=False)
 
-    def dump(self) -> dict[str, NDArray[Any]]:
-        return {"outlines": self.outlines, "outline_routes": self.routes, "reaches": self.reaches}
+    def among(self, present: Mask) -> Self:
+        narrowed = copy.copy(self)
+        narrowed._index(self._members[present[self._members]])
+        return narrowed
 
-    @classmethod
-    def load(cls, tensors: dict[str, NDArray[Any]]) -> Self:
-        return cls(tensors["outlines"], tensors["outline_routes"], tensors["reaches"])
+    def routes_of(self, steps: Floats32) -> Ints:
+        if not len(self._members) or not len(steps):
+            return np.full(len(steps), NO_ROUTE)
+        count = min(CANDIDATES, len(self._members))
+        candidates = self._members[np.reshape(self._tree.query(outlines_of(steps), count)[1], (-1, count))]
+        apart = separations(steps, self._steps, candidates)
+        routes = self._routes[candidates[np.arange(len(steps)), apart.argmin(axis=1)]]
+        return np.where(apart.min(axis=1) <= self._reaches[routes], routes, NO_ROUTE)
+
+
+def separations(steps: Floats32, others: Floats32, rows: Ints) -> Floats:
+    """How far each voyage is from some rows of the others, where 1 is too far to be on the same route.
+
+    Two voyages are separated by the greater of two things: how far apart they are at equal shares of their
+    way, against their size; and how far one strays to the side of the other, against the width of a lane.
+    """
+    steps, others = steps.view(), others.view()
+    steps.flags.writeable = others.flags.writeable = False  # so that numba compiles the kernel once
+    return _separations(steps, others, rows)
+
+
+@kernel
+def _separations(steps: Floats32, others: Floats32, rows: Ints) -> Floats:
+    apart = np.empty(rows.shape)
+    for i, own in enumerate(steps):
+        own_size_m = _size_m(own)
+        for j, row in enumerate(rows[i]):
+            other = others[row]
+            size_m = min(own_size_m, _size_m(other))
+            along_m = math.sqrt(((own - other) ** 2).sum() / STEPS)
+            aside_m = max(_aside_m(own, other), _aside_m(other, own))
+            apart[i, j] = max(along_m / (ALONG_SHARE * size_m), aside_m / math.sqrt(LANE_M * size_m))
+    return apart
+
+
+@kernel
+def _size_m(steps: Floats32) -> float:
+    """About the length of a straight voyage, and the width of the water that a winding one covers."""
+    variance_m2 = 0.0
+    for axis in range(3):
+        variance_m2 += (steps[:, axis] - steps[0, axis]).var()
+    return max(math.sqrt(12 * variance_m2), ANCHORAGE_M)
+
+
+@vectorised
+def _aside_m(own: Floats32, other: Floats32) -> float:
+    """The furthest that a voyage lies to the side of another. To run on past the other's end is not aside."""
+    x, y, z = own[:, 0].copy(), own[:, 1].copy(), own[:, 2].copy()
+    least = np.full(len(x), 1e18, np.float32)
+    for j in range(STEPS - 1):
+        u, v, w = other[j + 1, 0] - other[j, 0], other[j + 1, 1] - other[j, 1], other[j + 1, 2] - other[j, 2]
+        scale = np.float32(1 / (u * u + v * v + w * w + 1e-6))
+        low, high = np.float32(-STEPS if j == 0 else 0), np.float32(STEPS if j == STEPS - 2 else 1)
+        for i in range(len(x)):
+            a, b, c = x[i] - other[j, 0], y[i] - other[j, 1], z[i] - other[j, 2]
+            share = min(max((a * u + b * v + c * w) * scale, low), high)
+            a, b, c = a - share * u, b - share * v, c - share * w
+            least[i] = min(least[i], a * a + b * b + c * c)
+    return math.sqrt(least.max())

@@ -93,7 +93,9 @@ def list_routes(service: ServiceDep, cursor: Cursor = None, limit: Limit = 100) 
 def score_anomaly(request: AnomalyRequest, service: ServiceDep) -> Anomaly:
     """How unusual a voyage is, finished or under way; and where and why. Speed is judged if it has times."""
     model, voyage = service.traffic.model(service.snapshots.current()), request.resolve(service.store)
-    [(score, findings)] = model.judge([voyage])
+    with service.store.reading() as connection:
+        keys = list(trajectories.where(connection, tables.trajectories.c.id == voyage.id))
+    [(score, findings)] = model.traffic.score([voyage], keys or [-1])
     return Anomaly(score=score, findings=[stretch_of(finding, voyage.points) for finding in findings])
 
 
@@ -118,7 +120,7 @@ def list_anomalies(
     with service.store.reading() as connection:
         for batch in trajectories.batches(connection, tables.trajectories.c.key.in_(listed)):
             for (key, voyage), (score, findings) in zip(
-                batch.items(), model.judge([*batch.values()]), strict=True
+                batch.items(), model.traffic.score([*batch.values()], [*batch]), strict=True
             ):
                 scored[key] = ScoredVoyage(
                     **listed[key],

@@ -67,7 +67,7 @@ def test_routes_and_scores_follow_the_store(store):
 @pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
 def test_evaluate_anomaly(store, tmp_path):
     assert (
-        "clais ingest" in clais(store.settings, "evaluate", "anomaly", "--out", tmp_path, check=False).stderr
+        "Ingest more" in clais(store.settings, "evaluate", "anomaly", "--out", tmp_path, check=False).stderr
     )
     with store.writing() as write:
         trajectories.put(write, scheme())

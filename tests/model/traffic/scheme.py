@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from model.traffic.traffic import Traffic, history_of, train
 from tests.builders import line
 
 LANE_LAT = {"east": 10.0, "west": 10.1}
@@ -30,3 +31,10 @@ def scheme(east=60, west=40, *, lon=20.0, seed=0):
         for number in range(count)
     ]
     return [voyages[at] for at in random.permutation(len(voyages))]
+
+
+def trained(voyages):
+    """A model of the voyages, whose keys are their places in the list."""
+    by_key = dict(enumerate(voyages))
+    saved = train(by_key)
+    return Traffic(saved, history_of(saved, by_key))

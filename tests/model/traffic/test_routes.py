@@ -1,20 +1,13 @@
-import numpy as np
 import pytest
 
-from model.distance.corpus import Corpus
-from model.progress import quiet
-from model.tracks.geodesy import to_xyz
-from model.traffic.clustering import find_routes
-from model.traffic.routes import NO_ROUTE, RouteMap, outlines_of
+from model.traffic.traffic import NO_ROUTE
 from tests.builders import line
-from tests.model.traffic.scheme import passage, scheme
+from tests.model.traffic.scheme import passage, scheme, trained
 
 
 def routes_of(voyages, others=()):
     """Cluster the voyages, and give the route of each of them and then of each of the others."""
-    routes = Corpus.of([to_xyz(voyage.points) for voyage in [*voyages, *others]]).routes
-    route_map = RouteMap.load(find_routes(routes, np.arange(len(voyages)), None, quiet).dump())
-    return route_map.routes_of(outlines_of(routes.steps, np.arange(len(routes.steps)))).tolist()
+    return trained(voyages).routes_of([*voyages, *others]).tolist()
 
 
 @pytest.mark.parametrize("lon", [20, 180])

@@ -1,4 +1,4 @@
-"""The signs that a voyage is unusual: how strong each is, and on which stretch."""
+"""The features that a voyage is unusual: how strong each is, and on which stretch."""
 
 from enum import IntEnum
 from typing import NamedTuple
@@ -7,7 +7,7 @@ import numpy as np
 
 from model.arrays import Floats, Ints
 from model.compiled import kernel
-from model.traffic.atlas import Readings
+from model.traffic.leg_index import Readings
 from model.traffic.legs import Legs
 
 DRIFT = 0.04  # ships that part by less than this, about 2°, are keeping the same course
@@ -16,7 +16,7 @@ WRONG_WAY = 1.0  # in logs: oncoming traffic must be nearer by more than chance 
 ODD_SPEED = 0.5  # in logs, likewise
 
 
-class Sign(IntEnum):
+class Feature(IntEnum):
     detour = 0  # it leaves the voyages that it keeps company with, and comes back
     remote = 1  # it sails where no voyage does
     wrong_way = 2  # on some stretch the traffic goes the other way
@@ -24,15 +24,15 @@ class Sign(IntEnum):
     two_way = 4  # how little of the voyage, all told, is with a one-way flow
 
 
-class Signs(NamedTuple):
-    """A row for each Sign. A strength compares only with others of its own sign; 0 or less is no sign."""
+class AnomalyFeatures(NamedTuple):
+    """A row for each Feature. A strength compares only with others in its row; 0 or less is none."""
 
     strengths: Floats
     stretches: Ints  # the first and last leg
 
 
 @kernel
-def signs_of(legs: Legs, readings: Readings) -> Signs:
+def features_of(legs: Legs, readings: Readings) -> AnomalyFeatures:
     """Legs that only bridge a silence are left out, unless there are no others."""
     heard = np.flatnonzero(legs["heard"]) if legs["heard"].any() else np.arange(len(legs))
     remote_m, oncoming = readings.remote_m[heard], readings.oncoming[heard]
@@ -45,10 +45,10 @@ def signs_of(legs: Legs, readings: Readings) -> Signs:
         _strongest_run(surprise - ODD_SPEED),
         (np.exp(oncoming.mean()), 0, len(heard) - 1),
     )
-    signs = Signs(np.empty(len(found)), np.empty((len(found), 2), np.int64))
-    for sign, (strength, first, last) in enumerate(found):
-        signs.strengths[sign], signs.stretches[sign] = strength, (heard[first], heard[last])
-    return signs
+    features = AnomalyFeatures(np.empty(len(found)), np.empty((len(found), 2), np.int64))
+    for feature, (strength, first, last) in enumerate(found):
+        features.strengths[feature], features.stretches[feature] = strength, (heard[first], heard[last])
+    return features
 
 
 @kernel
