@@ -18,8 +18,7 @@ from app.api.schemas import points_out
 from app.settings import Settings
 from app.store import trajectories
 from app.store.store import Store
-from model.forecast.examples import moments_of
-from model.forecast.logbook import write_logbook
+from model.forecast.timelines import join_voyages, sampler_of
 from tests.running import serving
 
 METHOD = {"method": "analogs"}  # the default, named so that an untrained store is refused
@@ -27,13 +26,15 @@ METHOD = {"method": "analogs"}  # the default, named so that an untrained store 
 
 def recent_tracks(settings: Settings, count: int) -> list[dict[str, object]]:
     with Store(settings) as store, store.reading() as connection:
-        book = write_logbook(trajectories.sample(connection, most=count, most_points=2_000_000, seed=0))
+        timelines = join_voyages(trajectories.sample(connection, most=count, most_points=2_000_000, seed=0))
     rng = np.random.default_rng(0)
-    fixes = rng.permutation(moments_of(book, np.ones(len(book.points), bool), rest_weight=0).draw(count, rng))
+    fixes = rng.permutation(
+        sampler_of(timelines, np.ones(len(timelines.points), bool), rest_weight=0).draw(count, rng)
+    )
     return [
-        {"vessel_id": book.vessel_ids[vessel], "points": points_out(book.points[begin : fix + 1])}
+        {"vessel_id": timelines.vessel_ids[vessel], "points": points_out(timelines.points[begin : fix + 1])}
         for begin, fix, vessel in zip(
-            book.past_begins(fixes), fixes, book.vessel[book.run_of(fixes)], strict=True
+            timelines.past_begins(fixes), fixes, timelines.vessel[timelines.run_of(fixes)], strict=True
         )
     ]
 

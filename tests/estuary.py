@@ -8,6 +8,7 @@ from functools import cache
 
 import numpy as np
 
+from model.forecast.forecaster import Forecaster, history_of
 from model.forecast.training import train
 from model.tracks.geodesy import DEGREE_M, great_circle_m, to_xyz
 from model.tracks.trajectory import Trajectory, make_points
@@ -49,8 +50,14 @@ def voyages(count=120):
 
 
 @cache
-def forecaster():
+def saved():
     return train(voyages())
+
+
+@cache
+def forecaster():
+    """A voyage's key is its place among `voyages()`."""
+    return Forecaster(saved(), history_of(dict(enumerate(voyages()))))
 
 
 def miss_m(lon_lat, points):

@@ -40,7 +40,6 @@ def predict(
     """Forecast each vessel in a file, from its own last position."""
     from pydantic_core import to_json
 
-    from app.forecast.answers import prediction_of
     from app.forecast.live import LiveForecaster
     from app.ingest.queries import read_trajectories
 
@@ -48,10 +47,7 @@ def predict(
     horizons_min = horizon_min or DEFAULT_HORIZONS_MIN
     with open_store() as store:
         forecasts = LiveForecaster(store).predict(tracks, horizons_min, method)
-    answers = {
-        track.id: prediction_of(forecast, track.vessel_id, horizons_min)
-        for track, forecast in zip(tracks, forecasts, strict=True)
-    }
+    answers = {track.id: answer for track, answer in zip(tracks, forecasts, strict=True)}
     rows = [
         (
             name,

@@ -43,7 +43,9 @@ class Prediction(TypedDict):
     supporting_ids: Annotated[list[str], Field(description="The stored voyages that count most, up to five.")]
 
 
-def prediction_of(forecast: Forecast, vessel_id: str | None, horizons_min: Sequence[float]) -> Prediction:
+def prediction_of(
+    forecast: Forecast, vessel_id: str | None, horizons_min: Sequence[float], supporting_ids: Sequence[str]
+) -> Prediction:
     times = [datetime.fromtimestamp(forecast.start_s + 60 * minutes, UTC) for minutes in horizons_min]
 
     def waypoints(path: Path) -> list[Waypoint]:
@@ -62,5 +64,5 @@ def prediction_of(forecast: Forecast, vessel_id: str | None, horizons_min: Seque
             {"probability": math.floor(1000 * probability) / 1000, "positions": waypoints(path)}
             for probability, path in forecast.branches
         ],
-        "supporting_ids": forecast.voyage_ids,
+        "supporting_ids": list(supporting_ids),
     }

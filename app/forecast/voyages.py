@@ -5,8 +5,8 @@ from sqlalchemy import ColumnElement, Connection, func, select
 from app.store import trajectories
 from app.store.bulk import in_chunks
 from app.store.tables import trajectories as table
-from model.forecast.examples import FUTURE_S
-from model.forecast.logbook import MAX_SILENCE_S
+from model.forecast.timelines import FUTURE_S
+from model.tracks.thresholds import SILENCE_S
 from model.tracks.trajectory import Trajectory
 
 # These keep training under 2 GB and a saved model under 150 MB.
@@ -27,7 +27,7 @@ def recent_voyages(connection: Connection, *conditions: ColumnElement[bool]) -> 
 
     keys, points, minutes = [], 0, 0.0
     for key, point_count, duration_s, stop_s in connection.execute(ranked.limit(MAX_VOYAGES)):
-        own_minutes = (min(duration_s, point_count * MAX_SILENCE_S) + min(stop_s or 0, FUTURE_S)) / 60
+        own_minutes = (min(duration_s, point_count * SILENCE_S) + min(stop_s or 0, FUTURE_S)) / 60
         if points + point_count <= MAX_POINTS and minutes + own_minutes <= MAX_MINUTES:
             keys.append(key)
             points, minutes = points + point_count, minutes + own_minutes

@@ -3,7 +3,6 @@
 from app.forecast.voyages import recent_voyages
 from app.store import models
 from app.store.store import Store
-from model.forecast.saving import dump
 from model.forecast.training import train
 from model.progress import Progress
 
@@ -11,7 +10,7 @@ from model.progress import Progress
 def train_forecaster(store: Store, progress: Progress, *, seed: int = 0, effort: float = 1.0) -> str:
     with store.reading() as connection:
         voyages = recent_voyages(connection)
-    config, tensors = dump(train(voyages, seed=seed, effort=effort, progress=progress))
+    config, tensors = train(voyages, seed=seed, effort=effort, progress=progress)
     with store.writing() as write:
         model_id = models.save(write, "forecaster", config, tensors)
         models.go_live(write, "forecaster", model_id)

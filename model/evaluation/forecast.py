@@ -12,19 +12,19 @@ from scipy.spatial import KDTree
 
 from model.arrays import Floats, Mask
 from model.errors import TooLittleDataError
-from model.forecast.examples import moments_of
-from model.forecast.logbook import write_logbook
+from model.forecast.forecaster import Forecaster, history_of
 from model.forecast.methods import Forecast, Method
 from model.forecast.motion import Motion, motion_between
+from model.forecast.timelines import join_voyages, sampler_of
 from model.forecast.training import train
 from model.progress import Progress, quiet
-from model.tracks.geodesy import KNOT_M_S, great_circle_m, to_xyz
+from model.tracks.geodesy import great_circle_m, to_xyz
+from model.tracks.thresholds import UNDER_WAY_M_S
 from model.tracks.trajectory import Trajectory, make_points
 
 HORIZONS_MIN = (10, 30, 60, 120, 180)
 FORK_HORIZON_MIN = 30
 TRAINING_SHARE = 0.8  # of the fixes, the earliest
-UNDER_WAY_KN = 3.0
 TURNING_DEG = 15.0  # a leg turns if the vessel is ever seen this far off the course that it had
 USED_WATER_M = 200.0  # half of what a ship at 13 knots sails between two states of the history
 
@@ -91,8 +91,11 @@ def backtest(
     progress: Progress = quiet,
 ) -> Backtest:
     now_s, tracks, motion, future_xyz = _queries(voyages, queries, np.random.default_rng(seed))
-    forecaster = train([*until(voyages, now_s)], seed=seed, effort=effort, progress=progress)
-    assert forecaster.analogs
+    past = [*until(voyages, now_s)]
+    forecaster = Forecaster(
+        train(past, seed=seed, effort=effort, progress=progress), history_of(dict(enumerate(past)))
+    )
+    assert forecaster.history
 
     flat_m = motion.to_frame(future_xyz)
     off_course_deg = np.degrees(np.abs(np.arctan2(flat_m[..., 1], flat_m[..., 0])))
@@ -100,9 +103,9 @@ def backtest(
         tracks=tracks,
         future_xyz=future_xyz,
         is_turning=np.fmax.accumulate(off_course_deg, axis=1) > TURNING_DEG,
-        forecasts={method: forecaster.predict(tracks, HORIZONS_MIN, method) for method in forecaster.factors},
+        forecasts={method: forecaster.predict(tracks, HORIZONS_MIN, method) for method in forecaster.methods},
         forks=forecaster.predict(tracks, [FORK_HORIZON_MIN]),
-        water=KDTree(forecaster.analogs.history.states.places[:, :3], balanced_tree=False),
+        water=KDTree(forecaster.history.states.places[:, :3], balanced_tree=False),
     )
 
 
@@ -120,14 +123,14 @@ def _queries(
     voyages: Sequence[Trajectory], count: int, rng: np.random.Generator
 ) -> tuple[float, list[Trajectory], Motion, Floats]:
     """The time of the split, and from after it the recent tracks of vessels under way, with their futures."""
-    book = write_logbook(voyages)
+    timelines = join_voyages(voyages)
     times_s = np.concatenate([np.empty(0), *(voyage.points["time_s"] for voyage in voyages)])
-    now_s = float(np.nanquantile(times_s, TRAINING_SHARE)) if len(book.points) else 0.0
-    moments = moments_of(book, book.points["time_s"] >= now_s, rest_weight=0)
-    fixes = rng.permutation(np.unique(moments.draw(3 * count, rng))) if moments.total_s else moments.fixes
-    begins = book.past_begins(fixes)
-    motion = motion_between(book.points, book.xyz, begins, fixes + 1)
-    rows = np.flatnonzero(motion.speed_m_s >= UNDER_WAY_KN * KNOT_M_S)[:count]
+    now_s = float(np.nanquantile(times_s, TRAINING_SHARE)) if len(timelines.points) else 0.0
+    sampler = sampler_of(timelines, timelines.points["time_s"] >= now_s, rest_weight=0)
+    fixes = rng.permutation(np.unique(sampler.draw(3 * count, rng))) if sampler.total_s else sampler.fixes
+    begins = timelines.past_begins(fixes)
+    motion = motion_between(timelines.points, timelines.xyz, begins, fixes + 1)
+    rows = np.flatnonzero(motion.speed_m_s >= UNDER_WAY_M_S)[:count]
     if not len(rows):
         raise TooLittleDataError(
             "A backtest needs voyages with times, and vessels under way in the last fifth of them. "
@@ -135,14 +138,14 @@ def _queries(
         )
     fixes, begins = fixes[rows], begins[rows]
     tracks = [
-        Trajectory(book.points[begin : fix + 1].copy(), vessel_id=book.vessel_ids[vessel])
-        for begin, fix, vessel in zip(begins, fixes, book.vessel[book.run_of(fixes)], strict=True)
+        Trajectory(timelines.points[begin : fix + 1].copy(), vessel_id=timelines.vessel_ids[vessel])
+        for begin, fix, vessel in zip(begins, fixes, timelines.vessel[timelines.run_of(fixes)], strict=True)
     ]
     return (
         now_s,
         tracks,
         motion.take(rows),
-        book.future(fixes, np.arange(60.0, 60 * HORIZONS_MIN[-1] + 1, 60)),
+        timelines.future(fixes, np.arange(60.0, 60 * HORIZONS_MIN[-1] + 1, 60)),
     )
 
 

@@ -9,10 +9,10 @@ import torch
 
 from model.arrays import Floats
 from model.evaluation.simplification import TRACKS
-from model.forecast.logbook import write_logbook
-from model.forecast.methods import Cell
+from model.forecast.methods import Cell, ForecasterConfig
 from model.forecast.recurrent import RecurrentNetwork, next_point_errors_m, sequences_of
-from model.forecast.training import recurrent_examples, split_moments, train_recurrent
+from model.forecast.timelines import join_voyages
+from model.forecast.training import recurrent_examples, split_samplers, train_recurrent
 from model.progress import Progress, quiet
 from model.tracks.trajectory import Trajectory
 
@@ -32,18 +32,20 @@ def compare_networks(
 ) -> list[Trial]:
     """Vary the depth at the usual batch size, and the batch size at the usual depth."""
     rng = np.random.default_rng(seed)
-    logbook = write_logbook(voyages)
-    learning, held_out = split_moments(logbook, rng)
-    config, sequences = recurrent_examples(learning, TRACKS, rng)
-    tests = sequences_of(config, logbook, held_out.examples(TRACKS, rng))
+    timelines = join_voyages(voyages)
+    learning, held_out = split_samplers(ForecasterConfig(), timelines, rng)
+    config, region, sequences = recurrent_examples(ForecasterConfig(), learning, TRACKS, rng)
+    tests = sequences_of(config, region, timelines, held_out.examples(TRACKS, rng))
 
     shapes = {(depth, USUAL_BATCH_SIZE) for depth in DEPTHS} | {(USUAL_DEPTH, size) for size in BATCH_SIZES}
     plan = [(cell, *shape) for cell in get_args(Cell) for shape in sorted(shapes)]
     trials = []
     for cell, depth, batch_size in plan:
         torch.manual_seed(seed)
-        network = RecurrentNetwork(replace(config, cell=cell, depth=depth))
-        train_recurrent(network, sequences, epochs, batch_size)
+        network = RecurrentNetwork(
+            cell, replace(config, depth=depth, recurrent_batch_size=batch_size), region
+        )
+        train_recurrent(network, sequences, epochs)
         errors_m = next_point_errors_m(network, tests)
         errors_m = errors_m[np.isfinite(errors_m[:, 0])]
         trials.append(Trial(cell, depth, batch_size, np.sqrt(np.nanmean(errors_m**2, axis=1))))

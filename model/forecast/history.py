@@ -5,17 +5,19 @@ the channel bends, and on a quiet river it may be all there is.
 """
 
 import math
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from model.arrays import Floats, Floats32, Ints
+from model.arrays import Columns, Floats, Floats32, Ints, Mask
 from model.compiled import inlined, kernel
 from model.forecast.kdtree import KEY_SIZE, Trees, build_trees, nearest_passages
-from model.forecast.logbook import Logbook
 from model.forecast.motion import LAG_2_MIN, LAG_10_MIN, LAG_30_MIN, LAGS_S, Motion
+from model.forecast.timelines import VesselTimelines
+from model.tracks.trajectory import digests
 
 STEP_S = 60.0
 SAILED = 3  # a column of `States.places`
@@ -33,20 +35,58 @@ OWN, OTHER_WAY = 10, 4  # at most, of the vessel's own and of those read backwar
 
 
 class States(NamedTuple):
-    """The runs of a logbook, a row for each minute. This is what a saved model keeps of the voyages."""
+    """The runs of the timelines, a row for each minute."""
 
     places: Floats32  # (states, 4) xyz, good to half a metre, and the metres sailed since the run began
-    voyage: NDArray[np.int32]
     run: NDArray[np.int32]
     bounds: Ints  # run r is bounds[r]:bounds[r + 1]
     start_s: Floats  # of each run
     vessel: Ints  # of each run
 
 
+class Owners(NamedTuple):
+    """Whose the states are. A piece is the part of a run that one voyage gave."""
+
+    piece_starts: Ints  # the first state of each
+    piece_runs: Ints
+    piece_keys: Ints  # of its voyage
+    vessel_digests: Ints  # of the ids of the vessels that have one, sorted
+    vessels: Ints  # for each of those digests
+
+
 @dataclass(frozen=True)
 class History:
     states: States
     trees: Trees  # all traffic, all traffic backwards, then one for each vessel with both
+    owners: Owners
+    is_hidden: Mask  # for each run
+
+    @classmethod
+    def open(cls, columns: Columns) -> "History":
+        """Of what `index_history` gave. Nothing is copied."""
+        states, trees, owners = (
+            kind(*(read_only(columns[f"{kind.__name__.lower()}_{name}"]) for name in kind._fields))
+            for kind in (States, Trees, Owners)
+        )
+        return cls(states, trees, owners, np.zeros(len(states.start_s), np.bool_))  # type: ignore[arg-type]
+
+    def without(self, keys: Ints) -> "History":
+        """Whole runs are hidden, since a state's key and its future reach into the voyages beside it."""
+        is_hidden = self.is_hidden.copy()
+        is_hidden[self.owners.piece_runs[np.isin(self.owners.piece_keys, keys)]] = True
+        return replace(self, is_hidden=is_hidden)
+
+    def vessels_of(self, ids: Sequence[str | None]) -> Ints:
+        """-1 for a vessel that has no history."""
+        wanted, known = digests(ids), self.owners.vessel_digests
+        if not len(known):
+            return np.full(len(ids), -1)
+        at = np.searchsorted(known[:-1], wanted)
+        return np.where(known[at] == wanted, self.owners.vessels[at], -1)
+
+    def voyage_keys(self, analogs: Ints) -> Ints:
+        states = analogs % max(len(self.states.run), 1)
+        return self.owners.piece_keys[np.searchsorted(self.owners.piece_starts, states, side="right") - 1]
 
     def find(self, motion: Motion, vessels: Ints, blind_s: Floats) -> Ints:
         """(vessels, ANALOG_COUNT) states, plus the number of states if backwards, or -1 for none.
@@ -54,30 +94,60 @@ class History:
         A vessel is -1 if it has no history. Nothing is taken from between its two times in `blind_s`.
         """
         found = np.full((len(vessels), ANALOG_COUNT), -1)
-        _find(self.trees, motion, vessels, blind_s, found)
+        _find(self.trees, motion, vessels, blind_s, self.is_hidden, found)
         return found
 
 
-def states_of(logbook: Logbook) -> States:
-    first, last = logbook.bounds[:-1], logbook.bounds[1:] - 1
-    sizes = ((logbook.clock_s[last] - logbook.clock_s[first]) // STEP_S).astype(np.int64) + 1
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """numba compiles a kernel once for arrays that may be written, and again for mapped ones that may not."""
+    view = array.view(np.ndarray)
+    view.flags.writeable = False
+    return view
+
+
+def index_history(timelines: VesselTimelines, keys: Ints) -> Columns:
+    """`keys` has one for each of the voyages that the timelines were joined from."""
+    states = _states(timelines)
+    return {
+        f"{type(group).__name__.lower()}_{name}": array
+        for group in (states, _trees(states), _owners(timelines, states, keys))
+        for name, array in group._asdict().items()
+    }
+
+
+def _states(timelines: VesselTimelines) -> States:
+    first, last = timelines.bounds[:-1], timelines.bounds[1:] - 1
+    sizes = ((timelines.clock_s[last] - timelines.clock_s[first]) // STEP_S).astype(np.int64) + 1
     bounds = np.append(0, np.cumsum(sizes))
-    clock_s = np.repeat(logbook.clock_s[first] - STEP_S * bounds[:-1], sizes) + STEP_S * np.arange(bounds[-1])
+    clock_s = np.repeat(timelines.clock_s[first] - STEP_S * bounds[:-1], sizes)
+    clock_s += STEP_S * np.arange(bounds[-1])
     run = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
     places = np.empty((len(run), 4), np.float32)
-    for axis in range(3):
-        places[:, axis] = np.interp(clock_s, logbook.clock_s, logbook.xyz[:, axis])
+    for axis in range(3 if len(run) else 0):
+        places[:, axis] = np.interp(clock_s, timelines.clock_s, timelines.xyz[:, axis])
     step_m = np.linalg.norm(np.diff(places[:, :3], axis=0, prepend=places[:1, :3]), axis=1)
     along_m = np.cumsum(step_m, dtype=np.float64)
     places[:, SAILED] = along_m - along_m[bounds[run]]
-    voyage = logbook.voyage[np.searchsorted(logbook.clock_s, clock_s + 1e-3) - 1].astype(np.int32)
-    return States(places, voyage, run, bounds, logbook.points["time_s"][first], logbook.vessel)
+    return States(places, run, bounds, timelines.points["time_s"][first], timelines.vessel)
 
 
-def index_history(states: States) -> History:
+def _owners(timelines: VesselTimelines, states: States, keys: Ints) -> Owners:
+    fixes = np.union1d(timelines.bounds[:-1], np.flatnonzero(np.diff(timelines.voyage)) + 1)
+    runs = timelines.run_of(fixes)
+    minutes = np.ceil((timelines.points["time_s"][fixes] - states.start_s[runs]) / STEP_S).astype(np.int64)
+    named = np.flatnonzero([bool(name) for name in timelines.vessel_ids])
+    names = digests(timelines.vessel_ids)[named]
+    order = names.argsort()
+    return Owners(
+        states.bounds[runs] + minutes, runs, keys[timelines.voyage[fixes]], names[order], named[order]
+    )
+
+
+def _trees(states: States) -> Trees:
     step_m = np.diff(states.places[:, SAILED], prepend=0)
     # A vessel that has only just stopped may be about to turn round, so its first minutes at rest count.
-    moving = np.flatnonzero(np.convolve(step_m > MOVING_M, np.ones(11, np.bool_))[: len(step_m)])
+    is_moving = np.convolve(np.append(step_m > MOVING_M, False), np.ones(11, np.bool_))[: len(step_m)]
+    moving = np.flatnonzero(is_moving)
     moving = moving[:: 1 + len(moving) // MAX_INDEXED]
     run = states.run[moving].astype(np.int64)
     times_s = states.start_s[run] + STEP_S * (moving - states.bounds[run])
@@ -88,8 +158,7 @@ def index_history(states: States) -> History:
     vessel_starts = np.searchsorted(states.vessel[run], np.arange(states.vessel.max(initial=0) + 2))
     bounds = np.concatenate([[0, n], 2 * n + 2 * vessel_starts])
     keys = _state_keys(states, moving[entry], run[entry], 1 - 2 * is_backwards)
-    trees = build_trees(keys, moving[entry] + len(step_m) * is_backwards, times_s[entry], bounds)
-    return History(states, trees)
+    return build_trees(keys, moving[entry] + len(step_m) * is_backwards, run[entry], times_s[entry], bounds)
 
 
 @inlined
@@ -131,7 +200,7 @@ def _add_motion(key: Floats32, velocities: Floats) -> None:
 
 
 @kernel
-def _find(trees: Trees, motion: Motion, vessels: Ints, blind_s: Floats, found: Ints) -> None:
+def _find(trees: Trees, motion: Motion, vessels: Ints, blind_s: Floats, is_hidden: Mask, found: Ints) -> None:
     key, velocities = np.zeros(KEY_SIZE, np.float32), np.empty((len(KEY_LAGS), 3))
     for row, vessel in enumerate(vessels):
         axes = motion.axes[row]
@@ -143,8 +212,8 @@ def _find(trees: Trees, motion: Motion, vessels: Ints, blind_s: Floats, found: I
         _add_motion(key, velocities)
         own = 0
         if vessel >= 0:
-            own = nearest_passages(trees, 2 + vessel, key, REACH_M, blind_s[row], found[row, :OWN])
+            own = nearest_passages(trees, 2 + vessel, key, REACH_M, blind_s[row], is_hidden, found[row, :OWN])
         taken = own + nearest_passages(
-            trees, 1, key, REACH_M, blind_s[row], found[row, own : own + OTHER_WAY]
+            trees, 1, key, REACH_M, blind_s[row], is_hidden, found[row, own : own + OTHER_WAY]
         )
-        nearest_passages(trees, 0, key, REACH_M, blind_s[row], found[row, taken:])
+        nearest_passages(trees, 0, key, REACH_M, blind_s[row], is_hidden, found[row, taken:])

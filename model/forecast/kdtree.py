@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from model.arrays import Floats, Floats32, Ints
+from model.arrays import Floats, Floats32, Ints, Mask
 from model.compiled import kernel, vectorised
 
 KEY_SIZE = 16  # fixed, so that a key is one cache line and one vector register
@@ -23,17 +23,26 @@ PASSAGE_STATES = 15  # states closer together than this belong to one passage
 class Trees(NamedTuple):
     keys: Floats32  # (rows, KEY_SIZE)
     states: NDArray[np.int32]  # for each row
+    runs: NDArray[np.int32]  # for each row
     times_s: Floats  # for each row
     split_axes: NDArray[np.int8]  # set in the middle row of each range that is not a leaf
     split_values: Floats32  # likewise
     bounds: Ints  # tree t is rows bounds[t]:bounds[t + 1]
 
 
-def build_trees(keys: Floats32, states: Ints, times_s: Floats, bounds: Ints) -> Trees:
+def build_trees(keys: Floats32, states: Ints, runs: Ints, times_s: Floats, bounds: Ints) -> Trees:
     """`keys` is reordered in place."""
     order, axes, values = np.arange(len(keys)), np.zeros(len(keys), np.int8), np.zeros(len(keys), np.float32)
     _build(keys, order, axes, values, bounds)
-    return Trees(keys, states[order].astype(np.int32), times_s[order], axes, values, bounds)
+    return Trees(
+        keys,
+        states[order].astype(np.int32),
+        runs[order].astype(np.int32),
+        times_s[order],
+        axes,
+        values,
+        bounds,
+    )
 
 
 @kernel
@@ -79,11 +88,11 @@ def _select(keys: Floats32, order: Ints, axis: int, first: int, last: int, middl
 
 @vectorised
 def nearest_passages(
-    trees: Trees, tree: int, key: Floats32, reach: float, blind_s: Floats, found: Ints
+    trees: Trees, tree: int, key: Floats32, reach: float, blind_s: Floats, is_hidden: Mask, found: Ints
 ) -> int:
     """Fill `found` with states within `reach` of the key, in no order, and return how many; the rest is -1.
 
-    States whose time is between the two of `blind_s` are passed over.
+    States whose time is between the two of `blind_s`, or whose run `is_hidden`, are passed over.
     """
     keys, limit = trees.keys, reach**2
     squares = np.full(len(found), limit)
@@ -104,7 +113,11 @@ def nearest_passages(
             square = np.float32(0)
             for axis in range(KEY_SIZE):
                 square += (keys[row, axis] - key[axis]) ** 2
-            if square < limit and not blind_s[0] < trees.times_s[row] < blind_s[1]:
+            if (
+                square < limit
+                and not blind_s[0] < trees.times_s[row] < blind_s[1]
+                and not is_hidden[trees.runs[row]]
+            ):
                 limit = _admit(trees.states[row], float(square), found, squares)
     return int((found >= 0).sum())
 

@@ -1,7 +1,10 @@
-"""How a vessel is moving now, read from fixes as they really come.
+"""How a vessel is moving now, read from fixes as they really come, and where that motion leads.
 
 Everything is given in the vessel's own frame: metres ahead and to starboard of its last trusted fix. What
 is learned in that frame holds on any heading and anywhere on Earth.
+
+Ingest's cleaning judges a fix by those on both sides of it. A forecast leans hardest on the last fix, which
+has only a past, so the choice of fixes to trust is made again here.
 """
 
 import cmath
@@ -13,11 +16,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from model.arrays import Floats, Ints, Mask
-from model.compiled import kernel
-from model.forecast.fixes import COURSE_S, FASTEST_M_S, NOISE_M, trusted_fixes
-from model.tracks.geodesy import EARTH_RADIUS_M, KNOT_M_S, to_xyz
+from model.compiled import inlined, kernel
+from model.forecast.methods import MAX_HORIZON_MIN
+from model.tracks.geodesy import EARTH_RADIUS_M, KNOT_M_S, chord_m, to_xyz
+from model.tracks.rules import Rules
+from model.tracks.thresholds import AT_REST_M_S, BERTH_M
 from model.tracks.trajectory import Points
 
+# Trusting fixes
+PAST_S = 1800.0  # of a track, only this much is read
+FASTEST_M_S = Rules().max_speed_kn * KNOT_M_S
+ACCELERATION_M_S2 = 0.15  # a fast ferry gains 18 knots in a minute
+COURSE_S = 60.0  # over less than this, noise hides the course
+ANCHORS = 3  # so two wild fixes in a row at the end are survived
+
+# Reading the motion
 LAGS_S = 60.0 * np.array([0.5, 1, 2, 3, 5, 7, 10, 15, 20, 25, 30])
 LAG_2_MIN, LAG_5_MIN, LAG_10_MIN, LAG_30_MIN = np.searchsorted(LAGS_S, [120, 300, 600, 1800])
 WAKE_POINTS = 31
@@ -25,9 +38,16 @@ MEMORIES_S = (150.0, 600.0, 1800.0)  # over which a fix's weight in a fitted cur
 TRENDS_EACH = 5
 TREND_COUNT = TRENDS_EACH * len(MEMORIES_S)
 TREND_S = 600.0
-
-STILL_M_S = 0.5 * KNOT_M_S  # below this a reported speed is drift or noise
 STEADY = 0.12  # share of its speed by which a steady vessel's reports wander; chosen on backtests
+
+# Every method forecasts at these leads. Any other horizon is interpolated between them.
+LEADS_MIN = np.array([2, 5, 10, 15, 20, 30, 45, 60, 90, 120, MAX_HORIZON_MIN])
+LEADS_S = 60.0 * LEADS_MIN
+LEAD_COUNT = len(LEADS_MIN)
+
+# Dead reckoning
+DOUBT = 0.1  # of its speed, by which even a steady vessel may stray
+DRIFT_M_S = 0.2  # and so may one at rest
 
 Vectors = NDArray[np.complex128]
 
@@ -130,7 +150,7 @@ def _read(points: Points, xyz: Floats, fixes: Ints, motion: Motion, row: int) ->
 
     reported = _reports(points, fixes)
     velocity = _best_velocity(reported[0], trail, ages_s[-1])
-    is_moored = extent_m <= NOISE_M and abs(velocity) < STILL_M_S + _scatter_m_s(ages_s[-1])
+    is_moored = extent_m <= BERTH_M and abs(velocity) < AT_REST_M_S + _scatter_m_s(ages_s[-1])
     is_moored &= ages_s[-1] > 0 or not math.isnan(reported[0].real)
 
     ahead = velocity + 0.01 * trail[LAG_30_MIN] + 1e-9  # a vessel at rest faces the way it came, or north
@@ -219,8 +239,10 @@ def _best_velocity(reported: complex, trail: Vectors, known_s: float) -> complex
     velocity = complex(trail[LAG_2_MIN])
     if known_s == 0:
         return velocity if math.isnan(reported.real) else reported
-    is_stuck = abs(reported) < STILL_M_S and abs(trail[0]) > 10 * STILL_M_S  # some transponders always send 0
-    if abs(reported - velocity) <= abs(velocity) + 1 + NOISE_M / max(known_s, COURSE_S) and not is_stuck:
+    is_stuck = (
+        abs(reported) < AT_REST_M_S and abs(trail[0]) > 10 * AT_REST_M_S
+    )  # some transponders always send 0
+    if abs(reported - velocity) <= abs(velocity) + 1 + BERTH_M / max(known_s, COURSE_S) and not is_stuck:
         velocity = reported
     for lag in (LAG_5_MIN, LAG_10_MIN):
         change = trail[lag] - velocity
@@ -231,9 +253,90 @@ def _best_velocity(reported: complex, trail: Vectors, known_s: float) -> complex
 @kernel
 def _scatter_m_s(known_s: float) -> float:
     """The speed that jitter alone may show: none can be told from real motion in under five minutes."""
-    return NOISE_M / 120 if known_s >= 300 else 0.0
+    return BERTH_M / 120 if known_s >= 300 else 0.0
 
 
 @kernel
 def _put(pair: Floats, vector: complex) -> None:
     pair[0], pair[1] = vector.real, vector.imag
+
+
+@kernel
+def trusted_fixes(time_s: Floats, xyz: Floats, begin: int, end: int) -> Ints:
+    """The recent fixes of `begin:end` that one vessel can have made, newest first. Times must not fall."""
+    best = _reachable(time_s, xyz, begin, end - 1)
+    for anchor in range(end - 2, max(begin, end - ANCHORS) - 1, -1):
+        other = _reachable(time_s, xyz, begin, anchor)
+        if len(other) > len(best) and time_s[best[0]] - time_s[anchor] < PAST_S / 2:
+            best = other
+    return _without_spikes(time_s, xyz, best)
+
+
+@kernel
+def _reachable(time_s: Floats, xyz: Floats, begin: int, anchor: int) -> Ints:
+    """Walk back from a fix until PAST_S is covered, skipping repeats and fixes that are out of reach."""
+    kept, count = np.empty(anchor - begin + 1, np.int64), 1
+    kept[0] = later = anchor
+    for i in range(anchor - 1, begin - 1, -1):
+        gap_s = time_s[later] - time_s[i]
+        if time_s[anchor] - time_s[i] > PAST_S and count > 1:
+            break
+        if gap_s > 0 and chord_m(xyz, i, xyz, later) <= FASTEST_M_S * gap_s + BERTH_M:
+            kept[count] = later = i
+            count += 1
+    return kept[:count]
+
+
+@kernel
+def _without_spikes(time_s: Floats, xyz: Floats, fixes: Ints) -> Ints:
+    """From the oldest on, drop each fix that is a surprise, unless the next one bears it out."""
+    newest = older = len(fixes) - 1  # those kept so far are fixes[newest:]
+    for k in range(len(fixes) - 2, -1, -1):
+        while older - 1 > newest and time_s[fixes[newest]] - time_s[fixes[older - 1]] >= COURSE_S:
+            older -= 1
+        is_spike = older > newest and _is_surprise(time_s, xyz, fixes[older], fixes[newest], fixes[k])
+        if not is_spike or (k > 0 and _is_surprise(time_s, xyz, fixes[older], fixes[newest], fixes[k - 1])):
+            newest -= 1
+            fixes[newest] = fixes[k]
+    return fixes[newest:]
+
+
+@inlined
+def _is_surprise(time_s: Floats, xyz: Floats, older: int, before: int, fix: int) -> bool:
+    """Whether a fix is further from where two earlier ones lead than a hard turn or start explains."""
+    gap_s = time_s[fix] - time_s[before]
+    onward = gap_s / (time_s[before] - time_s[older])
+    miss_m2 = 0.0
+    for axis in range(3):
+        miss_m2 += (xyz[fix, axis] - xyz[before, axis] - onward * (xyz[before, axis] - xyz[older, axis])) ** 2
+    turn_m = onward * chord_m(xyz, older, xyz, before)
+    return bool(math.sqrt(miss_m2) > BERTH_M + turn_m + ACCELERATION_M_S2 * gap_s**2 / 2)
+
+
+class RawForecast(NamedTuple):
+    """What a method makes of some vessels, before it is calibrated."""
+
+    offsets_m: Floats  # (vessels, leads, 2) ahead and to starboard
+    spreads_m: Floats  # (vessels, leads) in proportion to the error that is to be expected
+
+
+@kernel
+def at_horizons(values: Floats, horizons_s: Floats) -> Floats:
+    """Carry (vessels, leads, n) values that are 0 now to (vessels, horizons) times, along straight lines."""
+    found = np.empty((len(values), horizons_s.shape[1], values.shape[2]))
+    for vessel, horizon, column in np.ndindex(found.shape):
+        time_s, after = horizons_s[vessel, horizon], 0
+        while after + 1 < LEAD_COUNT and LEADS_S[after] < time_s:
+            after += 1
+        start_s, start = (LEADS_S[after - 1], values[vessel, after - 1, column]) if after else (0.0, 0.0)
+        share = (time_s - start_s) / (LEADS_S[after] - start_s)
+        found[vessel, horizon, column] = start + share * (values[vessel, after, column] - start)
+    return found
+
+
+def reckon(motion: Motion) -> RawForecast:
+    """Hold course and speed. A vessel that has been changing either is less sure to go on as it is."""
+    changes = motion.trail[:, [LAG_2_MIN, LAG_30_MIN]] - motion.velocity[:, None]
+    unsteady_m_s = np.hypot(changes[..., 0], changes[..., 1]).mean(axis=1)
+    spread_m_s = DRIFT_M_S + DOUBT * motion.speed_m_s + np.sqrt(DOUBT * motion.speed_m_s * unsteady_m_s)
+    return RawForecast(motion.velocity[:, None] * LEADS_S[:, None], spread_m_s[:, None] * LEADS_S)

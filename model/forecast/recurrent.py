@@ -6,20 +6,16 @@ alone, each has its mean time, and the network is rolled forward until it has pa
 """
 
 import itertools
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from model.arrays import Floats
-from model.forecast.dead_reckoning import reckon
-from model.forecast.examples import Examples
-from model.forecast.leads import LEADS_S, Sketch
-from model.forecast.logbook import Logbook
-from model.forecast.methods import Cell
-from model.forecast.motion import WAKE_POINTS, Motion
+from model.arrays import Columns, Floats
+from model.forecast.methods import Cell, ForecasterConfig
+from model.forecast.motion import LEADS_S, WAKE_POINTS, Motion, RawForecast, reckon
+from model.forecast.timelines import Examples, VesselTimelines
 from model.simplification import cluster_means
 
 FIRST_WIDTH = 80  # each further layer has half as many units, as in the paper
@@ -31,13 +27,11 @@ TYPICAL_M_S = 5.0
 INPUTS, OUTPUTS = 9, 3  # place (3), heading (3) and a step; a step is its velocity (2) and its log duration
 
 
-@dataclass(frozen=True)
-class RecurrentConfig:
-    cell: Cell
-    feature_points: int  # K, of the past
-    centre_xyz: list[float]  # with `extent_m`, brings the positions of a corpus near 0 and 1
-    extent_m: float
-    depth: int = 4  # the paper's best for the LSTM
+class Region(NamedTuple):
+    """What brings the positions of a corpus near 0 and 1."""
+
+    centre_xyz: Floats
+    extent_m: Floats
 
 
 class Sequences(NamedTuple):
@@ -46,13 +40,21 @@ class Sequences(NamedTuple):
 
 
 class RecurrentNetwork(nn.Module):
-    def __init__(self, config: RecurrentConfig) -> None:
+    def __init__(self, cell: Cell, config: ForecasterConfig, region: Region) -> None:
         super().__init__()
-        self.config = config
+        self.cell, self.config, self.region = cell, config, region
         widths = [INPUTS, *(max(FIRST_WIDTH >> layer, 1) for layer in range(config.depth))]
-        self.layers = nn.ModuleList(_layer(config.cell, *pair) for pair in itertools.pairwise(widths))
+        self.layers = nn.ModuleList(_layer(cell, *pair) for pair in itertools.pairwise(widths))
         self.dropout = nn.Dropout(DROPOUT)
         self.head = nn.Linear(widths[-1], OUTPUTS)
+
+    @classmethod
+    def of(
+        cls, cell: Cell, config: ForecasterConfig, region: Columns, weights: Columns
+    ) -> "RecurrentNetwork":
+        network = cls(cell, config, Region(**region)).eval()
+        network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+        return network
 
     def forward(self, inputs: Tensor, states: list[Any] | None = None) -> tuple[Tensor, list[Any]]:
         """The step after each of the inputs, and the states from which to go on."""
@@ -63,9 +65,9 @@ class RecurrentNetwork(nn.Module):
         return torch.cat([inputs[..., -OUTPUTS:-1] + velocity, log_duration], -1), states
 
     @torch.inference_mode()
-    def sketch(self, motion: Motion) -> Sketch:
+    def forecast(self, motion: Motion) -> RawForecast:
         past = _past(motion, self.config.feature_points)
-        steps, states = self(_inputs(self.config, motion, past))
+        steps, states = self(_inputs(self.region, motion, past))
         point = past[:, -1:]
         path = [np.zeros_like(point)]
         while point[..., 2].min() < LEADS_S[-1]:
@@ -74,27 +76,31 @@ class RecurrentNetwork(nn.Module):
             following = point + duration_s * np.append(
                 TYPICAL_M_S * step[..., :2], np.ones_like(duration_s), -1
             )
-            steps, states = self(_inputs(self.config, motion, np.append(point, following, 1)), states)
+            steps, states = self(_inputs(self.region, motion, np.append(point, following, 1)), states)
             path.append(point := following)
         offsets_m = [
             [np.interp(LEADS_S, own[own[:, 2] >= 0, 2], own[own[:, 2] >= 0, side]) for side in range(2)]
             for own in np.concatenate(path, 1)
         ]
-        return Sketch(
+        return RawForecast(
             np.transpose(offsets_m, (0, 2, 1)) * ~motion.is_moored[:, None, None], reckon(motion).spreads_m
         )
 
 
-def sequences_of(config: RecurrentConfig, logbook: Logbook, examples: Examples) -> Sequences:
+def sequences_of(
+    config: ForecasterConfig, region: Region, timelines: VesselTimelines, examples: Examples
+) -> Sequences:
     """Feature points of the past and of the future, found apart so that none of the past sees ahead."""
     motion, ahead_s = examples.motion, np.arange(60, LEADS_S[-1] + 1, 60)
     future = np.full((len(examples.fixes), FUTURE_POINTS, 3), np.nan)
-    late_s = logbook.points["time_s"][examples.fixes] - motion.time_s
-    for row, flat_m in enumerate(motion.to_frame(logbook.future(examples.fixes, ahead_s - late_s[:, None]))):
+    late_s = timelines.points["time_s"][examples.fixes] - motion.time_s
+    for row, flat_m in enumerate(
+        motion.to_frame(timelines.future(examples.fixes, ahead_s - late_s[:, None]))
+    ):
         known = int(np.isfinite(flat_m[:, 0]).sum())
         if count := known // SPACING_MIN:
             future[row, :count] = _feature_points(flat_m[:known], ahead_s[:known], count)
-    inputs = _inputs(config, motion, np.append(_past(motion, config.feature_points), future, 1))
+    inputs = _inputs(region, motion, np.append(_past(motion, config.feature_points), future, 1))
     return Sequences(inputs[:, :-1].nan_to_num(), inputs[:, -FUTURE_POINTS:, -OUTPUTS:])
 
 
@@ -135,10 +141,10 @@ def _past(motion: Motion, count: int) -> Floats:
     return np.array([_feature_points(*wake, count) for wake in zip(wakes_m, times_s, strict=True)])
 
 
-def _inputs(config: RecurrentConfig, motion: Motion, points: Floats) -> Tensor:
+def _inputs(region: Region, motion: Motion, points: Floats) -> Tensor:
     """One for each of the (n, m, 3) feature points after the first."""
     steps = np.diff(points, axis=1)
-    place = np.clip((motion.from_frame(points[:, 1:, :2]) - config.centre_xyz) / config.extent_m, -5, 5)
+    place = np.clip((motion.from_frame(points[:, 1:, :2]) - region.centre_xyz) / region.extent_m, -5, 5)
     heading = np.broadcast_to(motion.axes[:, :1], place.shape)
     velocity, duration = steps[..., :2] / steps[..., 2:] / TYPICAL_M_S, steps[..., 2:] / (60 * SPACING_MIN)
     return torch.from_numpy(np.concatenate([place, heading, velocity, np.log(duration)], -1)).float()

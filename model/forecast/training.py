@@ -5,30 +5,33 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import TypeVar, get_args
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import linear, silu
 
-from model.arrays import Floats, Ints
+from model.arrays import Columns, Floats, Ints, SavedModel
 from model.errors import TooLittleDataError
 from model.forecast import recurrent
-from model.forecast.analogs import Analogs
-from model.forecast.calibration import calibrate
-from model.forecast.dead_reckoning import reckon
-from model.forecast.evidence import gather_evidence, pace_m_s, to_deviations
-from model.forecast.examples import Examples, Moments, blind_spans_s, moments_of
-from model.forecast.forecaster import CHUNK, Forecaster
-from model.forecast.fork_calibration import likeliest_powers, log_likelihoods
-from model.forecast.history import History, index_history, states_of
-from model.forecast.leads import Sketch
-from model.forecast.logbook import Logbook, write_logbook
-from model.forecast.methods import Cell, Method
-from model.forecast.motion import WAKE_POINTS
-from model.forecast.network import AnalogNetwork, loss_of
-from model.forecast.recurrent import RecurrentConfig, RecurrentNetwork, Sequences
+from model.forecast.calibration import COVERAGE, calibrate, likeliest_powers, log_likelihoods
+from model.forecast.features import gather_features, pace_m_s, to_deviations
+from model.forecast.forecaster import CHUNK
+from model.forecast.history import History, index_history
+from model.forecast.methods import Cell, ForecasterConfig, Method
+from model.forecast.motion import LEADS_MIN, WAKE_POINTS, RawForecast, reckon
+from model.forecast.network import NetworkOutput, Operations, by_analogs, forward, initial_weights
+from model.forecast.recurrent import RecurrentNetwork, Region, Sequences
+from model.forecast.timelines import (
+    Examples,
+    ExampleSampler,
+    VesselTimelines,
+    blind_spans_s,
+    join_voyages,
+    sampler_of,
+)
 from model.progress import Progress, quiet
 from model.simplification import choose_k, losses_by_k_m
 from model.tracks.geodesy import to_lon_lat
@@ -37,117 +40,133 @@ from model.tracks.trajectory import Trajectory, make_points
 T = TypeVar("T")
 
 MIN_VOYAGES = 10
-MIN_UNDER_WAY_S = 5 * 3600
-HELD_OUT, MAX_HELD_OUT = 0.15, 1000  # of the voyages; a thousand pin the coverage to about 1%
-MAX_CALIBRATING = 10_000  # examples; at most one for each minute held out
+MIN_MOVING_S = 5 * 3600
+SIDE_LOSS = 0.01  # weight of the spread and the odds: they must not bend the forecast
+QUALITY_MIN = 30  # the lead at which training reports its error
 
-MIN_STEPS = 300  # with fewer, the network has not learned even to follow an analog
-MAX_STEPS, BATCH_SIZE = 7000, 256  # what two cores do in under four minutes
-MAX_PASSES = 5  # over each minute under way; past this, a small corpus is learned by heart
-STALEST = 0.25  # of the corpus's time span: a model is used for a while after it is trained
-NAMELESS_SHARE = 0.2  # of examples, which are shown without their vessel's id
-SHORT_SHARE = 0.08  # and whose track is cut short, down to two fixes
-MAX_SEQUENCES, RECURRENT_EPOCHS, RECURRENT_BATCH_SIZE = 12_800, 4, 128
+TORCH = Operations(linear, torch.sigmoid, silu, lambda logits: logits.softmax(-1), torch.cat, torch.detach)
 
 
 def train(
     voyages: Sequence[Trajectory], *, seed: int = 0, effort: float = 1.0, progress: Progress = quiet
-) -> Forecaster:
-    """`effort` scales the number of steps."""
-    rng = np.random.default_rng(seed)
+) -> SavedModel:
+    """`effort` scales the number of steps. The result holds weights alone, and nothing of any voyage."""
+    config, rng = ForecasterConfig(), np.random.default_rng(seed)
     torch.manual_seed(seed)
-    logbook = write_logbook(voyages)
-    learning, held_out = split_moments(logbook, rng)
-    history = index_history(states_of(logbook))
-    analogs = Analogs(history, _train_analogs(history, learning, rng, effort, progress))
+    timelines = join_voyages(voyages)
+    learning, held_out = split_samplers(config, timelines, rng)
+    history = History.open(index_history(timelines, np.arange(len(voyages))))
+    weights = _train_analogs(config, history, learning, rng, effort, progress)
 
-    recurrents: dict[Method, RecurrentNetwork] = {}
-    count = round(min(effort, 1) * min(MAX_SEQUENCES, learning.total_s / 60))
-    config, sequences = recurrent_examples(learning, max(count, RECURRENT_BATCH_SIZE), rng)
-    for cell in get_args(Cell):
-        recurrents[cell] = RecurrentNetwork(replace(config, cell=cell))
-        train_recurrent(
-            recurrents[cell], sequences, round(RECURRENT_EPOCHS * max(effort, 1)), progress=progress
-        )
+    count = round(min(effort, 1) * min(config.max_sequences, learning.total_s / 60))
+    config, region, sequences = recurrent_examples(
+        config, learning, max(count, config.recurrent_batch_size), rng
+    )
+    recurrents = [RecurrentNetwork(cell, config, region) for cell in get_args(Cell)]
+    for network in recurrents:
+        train_recurrent(network, sequences, round(config.recurrent_epochs * max(effort, 1)), progress)
 
-    factors, fork_powers = _calibrate(analogs, recurrents, held_out, rng, progress)
-    return Forecaster(analogs, recurrents, factors, fork_powers, logbook.voyage_ids, logbook.vessel_ids)
+    groups, quality = _calibrate(config, weights, history, recurrents, held_out, rng, progress)
+    groups |= {"analogs": weights, "region": region._asdict()}
+    groups |= {net.cell: {name: a.numpy() for name, a in net.state_dict().items()} for net in recurrents}
+    tensors = {f"{group}/{name}": array for group, own in groups.items() for name, array in own.items()}
+    return SavedModel(asdict(config) | {"quality": quality}, tensors)
 
 
-def split_moments(logbook: Logbook, rng: np.random.Generator) -> tuple[Moments, Moments]:
-    """Those to learn from, and those of the voyages that are held out."""
-    moving = moments_of(logbook, np.ones(len(logbook.points), np.bool_), rest_weight=0)
-    voyages, under_way_s = np.unique(logbook.voyage[moving.fixes]), moving.total_s
-    if len(voyages) < MIN_VOYAGES or under_way_s < MIN_UNDER_WAY_S:
+def split_samplers(
+    config: ForecasterConfig, timelines: VesselTimelines, rng: np.random.Generator
+) -> tuple[ExampleSampler, ExampleSampler]:
+    """One to learn from, and one of the voyages that are held out."""
+    moving = sampler_of(timelines, np.ones(len(timelines.points), np.bool_), rest_weight=0)
+    voyages = np.unique(timelines.voyage[moving.fixes])
+    if len(voyages) < MIN_VOYAGES or moving.total_s < MIN_MOVING_S:
         raise TooLittleDataError(
-            f"A forecaster needs {MIN_VOYAGES} voyages with times, and {MIN_UNDER_WAY_S // 3600} hours "
-            f"under way; there are {len(voyages)} with {under_way_s / 3600:.1f} hours. "
+            f"A forecaster needs {MIN_VOYAGES} voyages with times, and {MIN_MOVING_S // 3600} hours "
+            f"on the move; there are {len(voyages)} with {moving.total_s / 3600:.1f} hours. "
             "Load more with `clais ingest`."
         )
-    is_held_out = np.zeros(len(logbook.voyage_ids), np.bool_)
-    is_held_out[rng.choice(voyages, min(round(HELD_OUT * len(voyages)), MAX_HELD_OUT), replace=False)] = True
-    return moments_of(logbook, ~is_held_out[logbook.voyage]), moments_of(logbook, is_held_out[logbook.voyage])
+    count = min(round(config.held_out_share * len(voyages)), config.max_held_out)
+    is_held_out = np.isin(timelines.voyage, rng.choice(voyages, count, replace=False))
+    return sampler_of(timelines, ~is_held_out), sampler_of(timelines, is_held_out)
 
 
 def _train_analogs(
-    history: History, moments: Moments, rng: np.random.Generator, effort: float, progress: Progress
-) -> AnalogNetwork:
+    config: ForecasterConfig,
+    history: History,
+    sampler: ExampleSampler,
+    rng: np.random.Generator,
+    effort: float,
+    progress: Progress,
+) -> Columns:
     def make_batch() -> list[Tensor]:
-        examples = moments.examples(BATCH_SIZE, rng, short_share=SHORT_SHARE)
-        motion, (vessels, blind_s) = examples.motion, _circumstances(moments, examples, rng)
-        vessels[rng.random(BATCH_SIZE) < NAMELESS_SHARE] = -1
-        evidence = gather_evidence(history, motion, vessels, blind_s, history.find(motion, vessels, blind_s))
+        examples = sampler.examples(config.batch_size, rng, short_share=config.short_share)
+        motion, (vessels, blind_s) = examples.motion, _circumstances(config, sampler, examples, rng)
+        vessels[rng.random(config.batch_size) < config.nameless_share] = -1
+        features = gather_features(history, motion, vessels, blind_s, history.find(motion, vessels, blind_s))
         truth = to_deviations(motion, examples.offsets_m).astype(np.float32)
         importance = np.isfinite(truth[..., 0]) * pace_m_s(motion)[:, None]  # errors count in metres
-        return [*map(torch.from_numpy, (*evidence, np.nan_to_num(truth), importance.astype(np.float32)))]
+        return [*map(torch.from_numpy, (*features, np.nan_to_num(truth), importance.astype(np.float32)))]
 
     def loss(*batch: Tensor) -> Tensor:
-        *evidence, truth, importance = batch
-        return loss_of(network(*evidence), truth, importance)
+        *features, truth, importance = batch
+        return _analog_loss(forward(TORCH, weights, *features), truth, importance)
 
-    network = AnalogNetwork()
-    steps_needed = MAX_PASSES * moments.total_s / 60 / BATCH_SIZE
-    steps = math.ceil(effort * np.clip(steps_needed, MIN_STEPS, MAX_STEPS))
+    weights = {name: nn.Parameter(torch.from_numpy(a)) for name, a in initial_weights(config, rng).items()}
+    steps_needed = config.max_passes * sampler.total_s / 60 / config.batch_size
+    steps = math.ceil(effort * np.clip(steps_needed, config.min_steps, config.max_steps))
     with _made_ahead(make_batch, steps) as batches:
-        fit(network, batches, steps, loss, "analogs", progress)
-    return network
+        fit(nn.ParameterList(weights.values()), batches, steps, loss, "analogs", progress)
+    return {name: weight.detach().numpy() for name, weight in weights.items()}
 
 
-def _circumstances(moments: Moments, examples: Examples, rng: np.random.Generator) -> tuple[Ints, Floats]:
+def _analog_loss(output: NetworkOutput, truth: Tensor, importance: Tensor) -> Tensor:
+    """`truth` is (n, leads, 2) deviations, and `importance` is (n, leads), 0 where the truth is unknown.
+
+    The forecast minimises distance, not its square, so at a fork it leans to the likelier branch rather than
+    the middle. The spread is a quantile, and the odds are a mixture's weights.
+    """
+    error = ((output.deviations - truth).square().sum(-1) + 1e-6).sqrt()
+    beyond = (error.detach() + 0.003).log() - output.log_spreads
+    pinball = torch.maximum(COVERAGE * beyond, (COVERAGE - 1) * beyond)
+    misses = (output.ways - truth.mT[..., None]).abs().sum(1)  # (n, leads, analogs)
+    likelihood = ((output.odds * (-misses / 0.1).exp()).sum(-1) + 1e-3).log()
+    total: Tensor = (importance * (error + SIDE_LOSS * (5 * pinball - likelihood))).sum()
+    return total / importance.sum()
+
+
+def _circumstances(
+    config: ForecasterConfig, sampler: ExampleSampler, examples: Examples, rng: np.random.Generator
+) -> tuple[Ints, Floats]:
     """Each example's vessel, and the time that is hidden from it, as if the history were somewhat stale."""
-    book = moments.logbook
-    stale_s = STALEST * book.span_s * rng.random(len(examples.fixes))
-    return book.vessel[book.run_of(examples.fixes)], blind_spans_s(examples.motion.time_s, stale_s)
+    timelines = sampler.timelines
+    stale_s = config.stalest * timelines.span_s * rng.random(len(examples.fixes))
+    return timelines.vessel[timelines.run_of(examples.fixes)], blind_spans_s(examples.motion.time_s, stale_s)
 
 
 def recurrent_examples(
-    moments: Moments, count: int, rng: np.random.Generator
-) -> tuple[RecurrentConfig, Sequences]:
+    config: ForecasterConfig, sampler: ExampleSampler, count: int, rng: np.random.Generator
+) -> tuple[ForecasterConfig, Region, Sequences]:
     """K is chosen as in the paper, on the recent tracks that the network will read."""
-    examples = moments.examples(count, rng)
+    examples = sampler.examples(count, rng)
     some = examples.motion.take(rng.permutation(count)[:50])
     k = choose_k(losses_by_k_m([make_points(*to_lon_lat(wake)) for wake in some.from_frame(some.wake_m)]))
     centre_xyz = examples.motion.xyz.mean(axis=0)
-    extent_m = float((examples.motion.xyz - centre_xyz).std()) + 1000
-    config = RecurrentConfig("lstm", min(k, WAKE_POINTS), centre_xyz.tolist(), extent_m)
-    return config, recurrent.sequences_of(config, moments.logbook, examples)
+    region = Region(centre_xyz, np.array([(examples.motion.xyz - centre_xyz).std() + 1000]))
+    config = replace(config, feature_points=min(k, WAKE_POINTS))
+    return config, region, recurrent.sequences_of(config, region, sampler.timelines, examples)
 
 
 def train_recurrent(
-    network: RecurrentNetwork,
-    sequences: Sequences,
-    epochs: int,
-    batch_size: int = RECURRENT_BATCH_SIZE,
-    progress: Progress = quiet,
+    network: RecurrentNetwork, sequences: Sequences, epochs: int, progress: Progress = quiet
 ) -> None:
     def loss(inputs: Tensor, targets: Tensor) -> Tensor:
         errors = recurrent.step_errors(network, Sequences(inputs, targets))
         return errors.square().mean()
 
-    count = len(sequences.inputs)
+    count, batch_size = len(sequences.inputs), network.config.recurrent_batch_size
     picks = [rows for _ in range(epochs) for rows in torch.split(torch.randperm(count), batch_size)]
     batches = ([part[rows] for part in sequences] for rows in picks)
-    fit(network, batches, len(picks), loss, network.config.cell.upper(), progress)
+    fit(network, batches, len(picks), loss, network.cell.upper(), progress)
 
 
 def fit(
@@ -197,32 +216,50 @@ def _made_ahead(make: Callable[[], T], count: int) -> Iterator[Iterator[T]]:
 
 
 def _calibrate(
-    analogs: Analogs,
-    recurrents: dict[Method, RecurrentNetwork],
-    moments: Moments,
+    config: ForecasterConfig,
+    weights: Columns,
+    history: History,
+    recurrents: Sequence[RecurrentNetwork],
+    sampler: ExampleSampler,
     rng: np.random.Generator,
     progress: Progress,
-) -> tuple[dict[Method, Floats], Floats]:
-    """Each method's factors for its radii, and the powers for the odds at forks."""
-    count = min(MAX_CALIBRATING, math.ceil(moments.total_s / 60))
-    examples = moments.examples(count, rng)
-    vessels, blind_s = _circumstances(moments, examples, rng)
+) -> tuple[dict[str, Columns], str]:
+    """Each method's factors for its radii and the powers for the odds at forks, and a sentence on quality."""
+    count = min(config.max_calibrating, math.ceil(sampler.total_s / 60))
+    examples = sampler.examples(count, rng)
+    vessels, blind_s = _circumstances(config, sampler, examples, rng)
     pieces, forks = [], []
     for start in range(0, count, CHUNK):
         rows = slice(start, start + CHUNK)
         motion = examples.motion.take(rows)
-        advice = analogs.advise(motion, vessels[rows], blind_s[rows])
-        sailing = advice.has_history & ~motion.is_moored
-        pieces.append(advice.sketch)
+        analogs = by_analogs(weights, history, motion, vessels[rows], blind_s[rows])
+        sailing = analogs.has_history & ~motion.is_moored
+        pieces.append(analogs.raw)
         forks.append(
-            log_likelihoods(advice.ways_m[sailing], advice.odds[sailing], examples.offsets_m[rows][sailing])
+            log_likelihoods(analogs.ways_m[sailing], analogs.odds[sailing], examples.offsets_m[rows][sailing])
         )
-    sketches: dict[Method, Sketch] = {
-        "analogs": Sketch(*map(np.concatenate, zip(*pieces, strict=True))),
+    raw: dict[Method, RawForecast] = {
+        "analogs": RawForecast(*map(np.concatenate, zip(*pieces, strict=True))),
         "dead_reckoning": reckon(examples.motion),
     }
-    for done, (cell, network) in enumerate(recurrents.items(), 1):
-        sketches[cell] = network.sketch(examples.motion)
+    for done, network in enumerate(recurrents, 1):
+        raw[network.cell] = network.forecast(examples.motion)
         progress("Calibrating the forecaster", done, len(recurrents))
-    factors = {method: calibrate(sketch, examples) for method, sketch in sketches.items()}
-    return factors, likeliest_powers(np.sum(forks, axis=0))
+    factors: Columns = {method: calibrate(own, examples) for method, own in raw.items()}
+    return {"factors": factors, "forks": {"powers": likeliest_powers(np.sum(forks, axis=0))}}, _quality(
+        raw, examples
+    )
+
+
+def _quality(raw: dict[Method, RawForecast], examples: Examples) -> str:
+    """At QUALITY_MIN, or at the longest lead short of it that a held-out voyage lasts for."""
+    is_known = np.isfinite(examples.offsets_m[..., 0])
+    lead = np.flatnonzero(is_known.any(axis=0) & (LEADS_MIN <= QUALITY_MIN)).max(initial=0)
+    learned_m, reckoned_m = (
+        np.linalg.norm((own.offsets_m - examples.offsets_m)[is_known[:, lead], lead], axis=-1).mean()
+        for own in (raw["analogs"], raw["dead_reckoning"])
+    )
+    return (
+        f"On held-out voyages the mean error at {LEADS_MIN[lead]} minutes is {learned_m:,.0f} m; "
+        f"dead reckoning's is {reckoned_m:,.0f} m."
+    )

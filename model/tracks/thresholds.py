@@ -4,6 +4,7 @@ from model.tracks.geodesy import KNOT_M_S
 
 # Speeds
 AT_REST_M_S = 0.5 * KNOT_M_S  # too slow to steer
+SWING_M_S = 1.5 * KNOT_M_S  # the fastest that a ship swings at anchor
 UNDER_WAY_M_S = 3 * KNOT_M_S  # the speed above which AIS itself takes a moored ship to be moving
 
 # Distances

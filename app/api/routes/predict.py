@@ -13,7 +13,7 @@ from app.api.problems import documented
 from app.api.schemas import EXAMPLE, ManyTrajectories, OneTrajectory
 from app.api.service import Service, ServiceDep
 from app.fields import Number, Strict
-from app.forecast.answers import Prediction, prediction_of
+from app.forecast.answers import Prediction
 from model.errors import UserError
 from model.forecast.methods import DEFAULT_HORIZONS_MIN, MAX_HORIZON_MIN, Method
 from model.tracks.trajectory import Trajectory
@@ -78,8 +78,4 @@ def _answers(service: Service, tracks: Sequence[Trajectory], options: PredictOpt
         raise UserError(
             f"An answer may hold {MAX_POSITIONS:,} positions. Send fewer `horizons_min` or vessels."
         )
-    forecasts = service.forecaster.predict(tracks, options.horizons_min, options.method, service.deadline())
-    return [
-        prediction_of(forecast, track.vessel_id, options.horizons_min)
-        for forecast, track in zip(forecasts, tracks, strict=True)
-    ]
+    return service.forecaster.predict(tracks, options.horizons_min, options.method, service.deadline())

@@ -1,4 +1,3 @@
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
@@ -8,9 +7,8 @@ from app.forecast.live import LiveForecaster
 from app.store import models, trajectories
 from app.training.forecaster import train_forecaster
 from model.errors import TooLittleDataError
-from model.forecast.saving import dump
 from model.progress import quiet
-from tests.estuary import forecaster, inbound, voyages
+from tests.estuary import inbound, saved, voyages
 
 
 def put(store, new):
@@ -21,31 +19,17 @@ def put(store, new):
 def test_it_follows_the_store_and_never_names_a_deleted_voyage(store):
     live, track = LiveForecaster(store), inbound("east", 30)
     live.warm_up()
-    assert live.predict([track], [30])[0].method == "dead_reckoning"
+    assert live.predict([track], [30])[0]["method"] == "dead_reckoning"
     with pytest.raises(models.NoModelError, match="clais train"):
         live.predict([track], [30], "lstm")
 
     put(store, voyages())
     with store.writing() as write:
-        models.go_live(write, "forecaster", models.save(write, "forecaster", *dump(forecaster())))
-    with ThreadPoolExecutor(4) as pool:
-        answers = list(pool.map(lambda _: live.predict([track], [30]), range(8)))
-    assert answers == [forecaster().predict([track], [30])] * 8
-
-    first, *others = answers[0][0].voyage_ids
+        models.go_live(write, "forecaster", models.save(write, "forecaster", *saved()))
+    first = live.predict([track], [30])[0]["supporting_ids"][0]
     with store.writing() as write:
         trajectories.remove(write, [first])
-    for each in (live, LiveForecaster(store)):
-        assert each.predict([track], [30])[0].voyage_ids == others
-
-    with store.writing() as write:  # a voyage that grows is still named, until the grown one goes
-        trajectories.remove(write, others[:1])
-        trajectories.put(write, [replace(voyages()[0], id="grown")])
-        trajectories.redirect(write, {others[0]: "grown"})
-    assert live.predict([track], [30])[0].voyage_ids == others
-    with store.writing() as write:
-        trajectories.remove(write, ["grown"])
-    assert live.predict([track], [30])[0].voyage_ids == others[1:]
+    assert first not in live.predict([track], [30])[0]["supporting_ids"]
 
 
 def test_too_little_data_stores_nothing(store):

@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 
 from model.forecast.calibration import calibrate, radii_m
-from model.forecast.examples import Examples
-from model.forecast.leads import LEAD_COUNT, Sketch
-from model.forecast.motion import read_motion
+from model.forecast.motion import LEAD_COUNT, RawForecast, read_motion
+from model.forecast.timelines import Examples
 from tests.estuary import at
 
 
@@ -16,7 +15,7 @@ def held_out(rng, count=4000):
         rng.standard_t(3, (count, LEAD_COUNT, 2))
         * (spreads_m * np.tile([1, 5], count // 2)[:, None])[..., None]
     )
-    return Sketch(np.zeros_like(errors_m), spreads_m), Examples(np.arange(count), motion, errors_m)
+    return RawForecast(np.zeros_like(errors_m), spreads_m), Examples(np.arange(count), motion, errors_m)
 
 
 def test_nine_in_ten_new_errors_fall_within_the_radius_for_each_kind_of_vessel():

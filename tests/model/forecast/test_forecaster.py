@@ -6,12 +6,13 @@ import safetensors.numpy
 from hypothesis import given
 from hypothesis import strategies as st
 
+from model.arrays import SavedModel
 from model.deadline import Deadline
-from model.errors import TooLittleDataError, TooMuchWorkError, UserError
-from model.forecast.saving import dump, restore
+from model.errors import TooLittleDataError, TooMuchWorkError
+from model.forecast.forecaster import Forecaster, history_of
 from model.forecast.training import train
 from model.tracks.trajectory import Trajectory, make_points
-from tests.estuary import FORK_MIN, LATER_S, QUAYS_M, at, forecaster, inbound, miss_m, voyages
+from tests.estuary import FORK_MIN, LATER_S, QUAYS_M, at, forecaster, inbound, miss_m, saved, voyages
 
 METHODS = ["analogs", "dead_reckoning", "lstm", "rnn"]
 
@@ -27,7 +28,7 @@ def test_a_known_vessel_takes_its_own_branch_and_stops_at_its_quay(side):
     assert found.method == "analogs"
     assert miss_m(found.path[0], inbound(side, 50).points) < 300
     assert max(miss_m(position, inbound(side).points) for position in found.path[1:]) < 500
-    assert {name.split("-")[0] for name in found.voyage_ids} == {side}
+    assert {voyages()[key].id.split("-")[0] for key in found.voyage_keys} == {side}
 
 
 def test_a_stranger_gets_both_branches_and_a_wider_radius_and_is_not_put_on_the_island():
@@ -52,7 +53,9 @@ def test_where_there_is_no_history_dead_reckoning_answers():
 
 def test_a_forecast_past_the_end_of_every_analog_sails_on():
     cut_off = [Trajectory(voyage.points[:FORK_MIN], voyage.id) for voyage in voyages(40)]
-    [found] = train(cut_off, effort=0.1).predict([inbound("east", 30)], [60])
+    [found] = Forecaster(train(cut_off, effort=0.1), history_of(dict(enumerate(cut_off)))).predict(
+        [inbound("east", 30)], [60]
+    )
     assert found.method == "analogs"
     assert miss_m(found.path[0], at([0], [27_000])) < 2000
 
@@ -60,8 +63,8 @@ def test_a_forecast_past_the_end_of_every_analog_sails_on():
 def test_a_stored_voyage_is_not_forecast_from_its_own_future():
     own = voyages()[7]
     found = forecast(Trajectory(own.points[:31], vessel_id=own.vessel_id), [30])
-    assert len(found.voyage_ids) == 5
-    assert own.id not in found.voyage_ids
+    assert len(found.voyage_keys) == 5
+    assert 7 not in found.voyage_keys
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -104,25 +107,50 @@ def test_any_track_in_known_water_gets_a_finite_answer(fixes, method):
     assert sum(branch.probability for branch in found.branches) <= 1 + 1e-5
 
 
-def test_it_is_the_same_after_saving():
-    config, tensors = dump(forecaster())
-    config, tensors = json.loads(json.dumps(config)), safetensors.numpy.load(safetensors.numpy.save(tensors))
-    restored, track = restore(config, tensors), inbound("east", 30, vessel_id="westbound-8")
+def test_it_is_the_same_after_saving_and_on_a_mapped_history(tmp_path):
+    config, tensors = saved()
+    loaded = SavedModel(
+        json.loads(json.dumps(config)), safetensors.numpy.load(safetensors.numpy.save(tensors))
+    )
+    for name, column in history_of(dict(enumerate(voyages()))).items():
+        np.save(tmp_path / name, column)
+    mapped = {path.stem: np.load(path, mmap_mode="r") for path in tmp_path.iterdir()}
+    restored, track = Forecaster(loaded, mapped), inbound("east", 30, vessel_id="westbound-8")
+    assert restored.methods == tuple(METHODS)
     assert all(
         restored.predict([track], [30], method) == [forecast(track, [30], method)] for method in METHODS
     )
-    with pytest.raises(UserError, match="clais train"):
-        restore(config | {"layout": 0}, tensors)
 
 
-def test_a_model_without_powers_gives_its_odds_untempered():
-    config, tensors = dump(forecaster())
-    del tensors["forks/powers"]
-    assert (restore(config, tensors).fork_powers == 1).all()
+def test_a_saved_model_names_nobody_and_says_how_good_it_is():
+    config, tensors = saved()
+    assert "east" not in json.dumps(config)
+    assert "at 30 minutes" in config["quality"]
+    fewer = train(voyages(12), effort=0.01).tensors
+    assert {name: a.shape for name, a in fewer.items()} == {name: a.shape for name, a in tensors.items()}
+
+
+def test_voyages_that_are_left_out_shape_no_answer():
+    westbound = {key: own for key, own in enumerate(voyages()) if own.id.startswith("west")}
+    rest, track = forecaster().without(np.setdiff1d(range(120), list(westbound))), inbound("east", 30)
+    [found], [expected] = (
+        each.predict([track], [30]) for each in (rest, Forecaster(saved(), history_of(westbound)))
+    )
+    assert set(found.voyage_keys) <= westbound.keys()
+    assert miss_m(found.path[0], make_points(*np.transpose(expected.path))) < 100
+    assert miss_m(forecast(track, [30]).path[0], inbound("east").points) < 1000
+
+
+def test_with_no_history_dead_reckoning_answers():
+    for each in (Forecaster(saved(), history_of({})), forecaster().without(np.arange(120))):
+        each.warm_up()
+        assert (
+            each.predict([inbound("east", 30, vessel_id="eastbound-0")], [30])[0].method == "dead_reckoning"
+        )
 
 
 def test_training_is_seeded():
-    first, again, other = (dump(train(voyages(12), seed=seed, effort=0.01))[1] for seed in (1, 1, 2))
+    first, again, other = (train(voyages(12), seed=seed, effort=0.01).tensors for seed in (1, 1, 2))
     assert all(np.array_equal(first[name], again[name]) for name in first)
     assert not np.array_equal(first["analogs/out.weight"], other["analogs/out.weight"])
 

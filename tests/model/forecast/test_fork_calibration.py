@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from model.forecast.fork_calibration import likeliest_powers, log_likelihoods, tempered
-from model.forecast.leads import LEAD_COUNT
+from model.forecast.calibration import likeliest_powers, log_likelihoods, tempered
+from model.forecast.motion import LEAD_COUNT
 
 
 def powers_for(stated, taken, vessels=200):

@@ -7,12 +7,12 @@ from model.forecast.kdtree import KEY_SIZE, PASSAGE_STATES, build_trees, nearest
 NO_TIME = np.zeros(2)
 
 
-def search(keys, key, count, *, states=None, bounds=None, tree=0, reach=1e6, blind_s=NO_TIME):
+def search(keys, key, count, *, states=None, bounds=None, tree=0, reach=1e6, blind_s=NO_TIME, hidden=()):
     rows = np.arange(len(keys))
     states = PASSAGE_STATES * rows if states is None else states
-    trees = build_trees(keys.copy(), states, 1.0 + rows, np.array(bounds or [0, len(keys)]))
+    trees = build_trees(keys.copy(), states, rows, 1.0 + rows, np.array(bounds or [0, len(keys)]))
     found = np.empty(count, np.int64)
-    return sorted(found[: nearest_passages(trees, tree, key, reach, blind_s, found)])
+    return sorted(found[: nearest_passages(trees, tree, key, reach, blind_s, np.isin(rows, hidden), found)])
 
 
 def on_a_line(count):
@@ -36,6 +36,7 @@ def test_reach_hidden_times_and_other_trees_are_left_out():
     keys, states = on_a_line(400), 100 * np.arange(400)
     assert search(keys, keys[50], 9, states=states, reach=1.5) == [4900, 5000, 5100]
     assert search(keys, keys[50], 2, states=states, blind_s=np.array([41.0, 61.0])) == [4000, 6000]
+    assert search(keys, keys[50], 2, states=states, hidden=[50]) == [4900, 5100]
     assert search(keys, keys[50], 2, states=states, bounds=[0, 300, 400], tree=1) == [30_000, 30_100]
 
 

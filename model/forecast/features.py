@@ -11,10 +11,16 @@ import numpy as np
 
 from model.arrays import Floats, Floats32, Ints, Mask
 from model.compiled import inlined, kernel, vectorised
-from model.forecast.fixes import PAST_S
 from model.forecast.history import ANALOG_COUNT, SAILED, STEP_S, History, States, visible_states
-from model.forecast.leads import LEAD_COUNT, LEADS_S
-from model.forecast.motion import LAGS_S, TREND_COUNT, Motion, Vectors
+from model.forecast.motion import (
+    LAGS_S,
+    LEAD_COUNT,
+    LEADS_S,
+    PAST_S,
+    TREND_COUNT,
+    Motion,
+    Vectors,
+)
 
 # Three readings of what an analog did next, of which the network takes what suits the moment.
 TIMED = 0  # where it was after the same time: right for a ferry on its round
@@ -29,12 +35,12 @@ FACT_COUNT = 11  # about an analog; all are 0 where there is none
 PRESENT, NEARNESS, MOORED = 0, 9, 1  # places of two facts about an analog, and of one about the vessel
 VECTOR_COUNT = 1 + len(COMPARED_LAGS) + READINGS * LEAD_COUNT  # its place, its past and its future
 ANALOG_SIZE = FACT_COUNT + 2 * VECTOR_COUNT
-SLOW_M_S = 1.0  # added to a speed to give a pace, so that a vessel at rest has a scale too
+PACE_M_S = 1.0  # added to a speed to give a pace, so that a vessel at rest has a scale too
 MAX_FOLLOWED = 400  # states: enough for the last lead along a passage made at half the speed
 DAY_S = 86_400
 
 
-class Evidence(NamedTuple):
+class Features(NamedTuple):
     own: Floats32  # (n, OWN_SIZE)
     forms: Floats32  # (n, FORM_COUNT, 2) deviations of other forms of dead reckoning
     analogs: Floats32  # (n, ANALOG_COUNT, ANALOG_SIZE)
@@ -43,7 +49,7 @@ class Evidence(NamedTuple):
 
 
 def pace_m_s(motion: Motion) -> Floats:
-    return motion.speed_m_s + SLOW_M_S
+    return motion.speed_m_s + PACE_M_S
 
 
 def to_deviations(motion: Motion, offsets_m: Floats) -> Floats:
@@ -57,12 +63,12 @@ def to_offsets_m(motion: Motion, deviations: Floats | Floats32) -> Floats:
     return np.asarray(velocities * LEADS_S[:, None])
 
 
-def gather_evidence(
+def gather_features(
     history: History, motion: Motion, vessels: Ints, blind_s: Floats, found: Ints
-) -> Evidence:
+) -> Features:
     """For the analogs that `History.find` gave for the same arguments."""
     n = len(vessels)
-    evidence = Evidence(
+    features = Features(
         own=np.zeros((n, OWN_SIZE), np.float32),
         forms=np.zeros((n, FORM_COUNT, 2), np.float32),
         analogs=np.zeros((n, ANALOG_COUNT, ANALOG_SIZE), np.float32),
@@ -70,13 +76,13 @@ def gather_evidence(
         known=np.zeros((n, LEAD_COUNT, READINGS * ANALOG_COUNT), np.float32),
     )
     paces_m_s = pace_m_s(motion)
-    _describe_vessels(motion, paces_m_s, evidence.own, evidence.forms)
-    _describe_analogs(history.states, motion, paces_m_s, vessels, blind_s, found, evidence)
-    return evidence
+    _describe_vessels(motion, paces_m_s, features.own, features.forms)
+    _describe_analogs(history.states, motion, paces_m_s, vessels, blind_s, found, features)
+    return features
 
 
-def is_any_within(evidence: Evidence, distance_m: float) -> Mask:
-    return np.asarray((evidence.analogs[..., NEARNESS] > _nearness(distance_m)).any(axis=1))
+def is_any_within(features: Features, distance_m: float) -> Mask:
+    return np.asarray((features.analogs[..., NEARNESS] > _nearness(distance_m)).any(axis=1))
 
 
 @inlined
@@ -126,7 +132,7 @@ def _describe_analogs(
     vessels: Ints,
     blind_s: Floats,
     found: Ints,
-    out: Evidence,
+    out: Features,
 ) -> None:
     xyz, analogs, paths, known = states.places, out.analogs, out.paths, out.known
     lags = len(COMPARED_LAGS)

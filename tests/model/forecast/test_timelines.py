@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from model.forecast.logbook import write_logbook
+from model.forecast.timelines import join_voyages
 from model.tracks.geodesy import great_circle_m, to_xyz
 from model.tracks.trajectory import Trajectory
 from tests.estuary import at
@@ -13,7 +13,7 @@ def leg(from_m, to_m, start_s, **fields):
 
 def metres_east(voyages, *ahead_s):
     """Of the first vessel, so long after its first fix."""
-    future = write_logbook(voyages).future(np.array([0]), np.array(ahead_s, float))[0]
+    future = join_voyages(voyages).future(np.array([0]), np.array(ahead_s, float))[0]
     return great_circle_m(future, to_xyz(at([0], [0]))).tolist()
 
 
@@ -33,13 +33,13 @@ def test_nothing_is_known_past_a_gap_or_the_end_of_a_stop_or_of_another_vessel()
 
 def test_a_long_stop_keeps_its_start_and_the_half_hour_before_leaving():
     out = leg(0, 3000, 0, vessel_id="a", end_reason="stop", stop_s=86_400)
-    book = write_logbook([out, leg(3000, 0, 87_000, vessel_id="a")])
-    assert book.points["time_s"][book.bounds[:-1]].tolist() == [0, 87_000 - 1800]
-    assert len(book.points) < 120
+    timelines = join_voyages([out, leg(3000, 0, 87_000, vessel_id="a")])
+    assert timelines.points["time_s"][timelines.bounds[:-1]].tolist() == [0, 87_000 - 1800]
+    assert len(timelines.points) < 120
 
 
 def test_fixes_without_times_or_with_repeated_ones_are_left_out():
-    book = write_logbook(
+    timelines = join_voyages(
         [Trajectory(at(range(5), range(5), [60, np.nan, 0, 60, 120])), Trajectory(at([0, 1], [0, 1]))]
     )
-    assert book.points["time_s"].tolist() == [0, 60, 120]
+    assert timelines.points["time_s"].tolist() == [0, 60, 120]

@@ -1,0 +1,34 @@
+import json
+import lzma
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import safetensors.numpy
+
+from migrations.forecaster_0003 import convert
+from model.arrays import SavedModel
+from model.forecast.forecaster import Forecaster, history_of
+from tests.builders import traffic
+from tests.estuary import saved
+
+
+def released():
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.deserialize(lzma.decompress((Path(__file__).parent / "0002/clais.sqlite.xz").read_bytes()))
+        query = "SELECT config, weights FROM models WHERE kind = 'forecaster'"
+        config, weights = database.execute(query).fetchone()
+    return SavedModel(*convert(json.loads(config), safetensors.numpy.load(weights)))
+
+
+def test_a_released_forecaster_holds_what_a_new_one_does_and_answers_by_every_method():
+    old, (config, tensors) = released(), saved()
+    assert {name: a.shape for name, a in old.tensors.items()} == {
+        name: a.shape for name, a in tensors.items()
+    }
+    assert old.config.keys() <= config.keys()
+
+    *stored, query = traffic(61, points=30)
+    forecaster = Forecaster(old, history_of(dict(enumerate(stored))))
+    for method in ("analogs", "dead_reckoning", "lstm", "rnn"):
+        assert forecaster.predict([query], [10], method)[0].method == method
