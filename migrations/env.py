@@ -1,6 +1,6 @@
-"""Run the migrations on the connection that `app.store.schema` hands over."""
+"""Run the migrations on the connection, and with the version table, that `app.store.schema` hands over."""
 
 from alembic import context
 
-context.configure(connection=context.config.attributes["connection"])
+context.configure(**context.config.attributes)
 context.run_migrations()

@@ -2,6 +2,8 @@
 
 import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 
 from model.errors import TooMuchWorkError
@@ -11,13 +13,24 @@ class Deadline:
     def __init__(self, seconds: float = math.inf) -> None:
         self._seconds = seconds
         self._end = time.monotonic() + seconds
+        self._is_expired = False
 
-    def check(self) -> None:
-        if time.monotonic() > self._end:
-            raise TooMuchWorkError(
-                f"This needs more than {self._seconds:g} s of work. Send fewer or shorter trajectories, "
-                "narrow the filter, or raise CLAIS_MAX_WORK_S."
-            )
+    def check(self, grace_s: float = 0) -> None:
+        if self._is_expired or time.monotonic() > self._end + grace_s:
+            raise TooMuchWorkError(f"This needs more than {self._seconds:g} s of work.")
+
+    def expire(self) -> None:
+        """End it now, from any thread: nobody waits for the work any more."""
+        self._is_expired = True
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Waiting for a turn is not work. A paused deadline passes only by `expire`."""
+        left_s, self._end = self._end - time.monotonic(), math.inf
+        try:
+            yield
+        finally:
+            self._end = time.monotonic() + left_s
 
 
 UNLIMITED = Deadline()

@@ -15,3 +15,7 @@ class TooMuchWorkError(UserError):
 
 class NotYetError(UserError):
     """The same request will succeed once some background work is done."""
+
+
+class AnswerTooLargeError(UserError):
+    """An answer would pass the limit on its size."""

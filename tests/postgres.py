@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
 import psycopg2
 
 
@@ -32,11 +33,25 @@ class Postgres:
     user: str | None
 
     def start(self):
-        options = f"-p {self.port} -h 127.0.0.1 -k {self.folder}"
+        options = f"-F -p {self.port} -h 127.0.0.1 -k {self.folder}"  # -F: no fsync
         self.run("pg_ctl", "start", "-l", f"{self.folder}/log", "-o", options)
 
     def stop(self):
         self.run("pg_ctl", "stop", "-m", "immediate")
+
+    @contextmanager
+    def frozen(self):
+        """Connections stay open, and nothing answers."""
+        server = psutil.Process(int(Path(self.folder, "data/postmaster.pid").read_text().split()[0]))
+        server.suspend()
+        processes = [server, *server.children()]
+        try:
+            for process in processes:
+                process.suspend()
+            yield
+        finally:
+            for process in processes:
+                process.resume()
 
     def run(self, program, *arguments):
         command = [programs() / program, "-D", f"{self.folder}/data", *arguments]
@@ -45,13 +60,13 @@ class Postgres:
     def url(self, database):
         return f"postgresql://postgres@127.0.0.1:{self.port}/{database}"
 
-    def execute(self, statement):
-        with closing(psycopg2.connect(self.url("postgres"))) as connection:
+    def execute(self, statement, database="postgres"):
+        with closing(psycopg2.connect(self.url(database))) as connection:
             connection.autocommit = True
             connection.cursor().execute(statement)
 
-    def create(self, database):
-        self.execute(f"CREATE DATABASE {database}")
+    def create(self, database, options=""):
+        self.execute(f"CREATE DATABASE {database} {options}")
         return self.url(database)
 
 
@@ -64,6 +79,10 @@ def running():
         server = Postgres(folder, free_port(), user)
         server.run(
             "initdb", "--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync"
+        )
+        # Only the superuser is trusted, so that a test of a password can fail.
+        Path(folder, "data/pg_hba.conf").write_text(
+            "host all postgres all trust\nhost all all all scram-sha-256\n"
         )
         server.start()
         try:

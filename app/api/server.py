@@ -30,12 +30,12 @@ LOGGING = {
 }
 
 
-def run(host: str, port: int, workers: int) -> None:
+def run(host: str, port: int, workers: int, *, first_key: bool = True) -> None:
     settings = Settings()
     with Store(settings) as store:
-        if not is_loopback(host) and not settings.api_key:
+        if first_key and not is_loopback(host) and not settings.api_key:
             _ensure_a_key(store)
-    os.environ.setdefault("OMP_NUM_THREADS", "1")  # requests run side by side, each on one core
+    os.environ["OMP_NUM_THREADS"] = "1"  # requests run side by side, each on one core
     with tempfile.TemporaryDirectory(prefix="clais-metrics-") as folder:
         if workers > 1:
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder

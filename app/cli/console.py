@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -12,6 +13,8 @@ from model.progress import Progress
 
 if TYPE_CHECKING:
     from app.store.store import Store
+
+CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")  # and those that reorder a line
 
 
 def open_store() -> "Store":
@@ -43,6 +46,15 @@ def progress_bars() -> Iterator[Progress]:
         yield report
 
 
+def printable(text: str) -> str:
+    """With its control characters written out, so that a terminal shows them and does not obey them."""
+    return CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    print(*map(printable, lines), sep="\n")
+
+
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Cells are text, never markup or terminal codes, and none is cut short."""
     from rich import console, table, text
@@ -50,13 +62,15 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     grid = table.Table(*header, box=None, pad_edge=False)
     for row in rows:
         cells = ("" if cell is None else str(cell) for cell in row)
-        grid.add_row(*(text.Text(cell if cell.isprintable() else repr(cell)) for cell in cells))
+        grid.add_row(*(text.Text(printable(cell)) for cell in cells))
     console.Console(width=10_000).print(grid)
 
 
 def print_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     from app.export.spreadsheets import guarded
 
+    if sys.stdout.isatty():  # a file or a pipe gets the text as it is stored
+        rows = ([printable(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
     csv.writer(sys.stdout, lineterminator="\n").writerows([header, *guarded(rows)])
 
 

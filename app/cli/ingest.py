@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from app.cli.console import open_store, progress_bars
+from app.cli.console import open_store, print_lines, progress_bars
 from app.cli.reading import Columns, Dates, Encoding, TimeZone, read_options
 
 commands = typer.Typer()
@@ -55,4 +55,4 @@ def ingest(
                 summary = job.ingest(
                     store, files, progress, as_is=as_is, options=options, preset=preset, rejects=rejects
                 )
-    typer.echo(json.dumps(asdict(summary)) if as_json else "\n".join(summary.lines(dry_run=dry_run)))
+    print_lines([json.dumps(asdict(summary))] if as_json else summary.lines(dry_run=dry_run))

@@ -38,5 +38,5 @@ def revoke(name: str) -> None:
     """Stop a key from working, on every server within a second."""
     from app.store import keys
 
-    with open_store() as store, store.writing() as write:
-        keys.revoke(write, name)
+    with open_store() as store, store.engine.connect() as connection:
+        keys.revoke(connection, name)

@@ -7,6 +7,7 @@ from pydantic import ValidationError
 from sqlalchemy.exc import DBAPIError
 
 from app.cli import (
+    backup,
     demo,
     evaluate_anomaly,
     evaluate_forecast,
@@ -16,11 +17,13 @@ from app.cli import (
     keys,
     models,
     predict,
+    sample,
     serve,
     similar,
     status,
     train,
 )
+from app.cli.console import printable
 from model.errors import UserError
 
 cli = typer.Typer(
@@ -34,6 +37,8 @@ for module in (demo, ingest, train, serve, similar, predict, export, status):
     cli.add_typer(module.commands)
 for module in (evaluate_similarity, evaluate_forecast, evaluate_anomaly):
     evaluate.add_typer(module.commands)
+cli.add_typer(sample.commands)
+cli.add_typer(backup.commands)
 cli.add_typer(evaluate, name="evaluate")
 cli.add_typer(models.commands, name="models")
 cli.add_typer(keys.commands, name="keys")
@@ -42,14 +47,19 @@ cli.add_typer(keys.commands, name="keys")
 def main() -> None:
     try:
         cli()
-    except UserError as error:
-        sys.exit(f"Error: {error}")
+    except (UserError, OSError) as error:
+        _fail(str(error))
     except ValidationError as error:
         prefix = "CLAIS_" if error.title == "Settings" else ""
         names = [(prefix + ".".join(map(str, fault["loc"])), fault["msg"]) for fault in error.errors()]
         sys.exit("\n".join(f"Error: {name.upper() if prefix else name}: {why}" for name, why in names))
     except DBAPIError as error:
-        cause = str(error.orig).strip()
-        sys.exit(f"Error: the database failed: {cause}\nCheck CLAIS_DATABASE_URL and disk space, then retry.")
-    except OSError as error:
-        sys.exit(f"Error: {error}")
+        from app.store.engine import advice_on
+
+        advice = advice_on(error) or "Check CLAIS_DATABASE_URL, and that the database is running."
+        _fail(f"the database failed: {str(error.orig).strip()}\n{advice}")
+
+
+def _fail(message: str) -> None:
+    """A message may quote a file's name or contents."""
+    sys.exit("Error: " + "\n".join(map(printable, message.expandtabs().split("\n"))))

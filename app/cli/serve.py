@@ -14,8 +14,11 @@ def serve(
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=1, max=65535)] = 8000,
     workers: Annotated[int, typer.Option(min=1, help="Processes; one for each core serves the most.")] = 1,
+    first_key: Annotated[
+        bool, typer.Option(help="Beyond loopback, make and print a key if the store never had one.")
+    ] = True,
 ) -> None:
     """Serve the HTTP API."""
     from app.api.server import run
 
-    run(host, port, workers)
+    run(host, port, workers, first_key=first_key)

@@ -14,7 +14,7 @@ from sqlalchemy import Connection, insert, select
 
 from app.settings import Settings
 from app.store import schema
-from app.store.engine import connect
+from app.store.engine import begin_write, connect
 from app.store.tables import revisions
 
 BEGIN_READ = {"sqlite": "BEGIN", "postgresql": "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"}
@@ -89,7 +89,10 @@ class Store:
     def _transaction(self, begin: dict[str, str]) -> Iterator[Connection]:
         with self.engine.connect() as connection:
             try:
-                connection.exec_driver_sql(begin[connection.dialect.name])
+                if begin is BEGIN_WRITE:
+                    begin_write(connection)
+                else:
+                    connection.exec_driver_sql(begin[connection.dialect.name])
                 yield connection
                 connection.exec_driver_sql("COMMIT")
             except BaseException:

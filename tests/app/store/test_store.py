@@ -8,6 +8,7 @@ from sqlalchemy import text
 
 from app.settings import Settings
 from app.store import models, trajectories
+from app.store.schema import version_table
 from app.store.store import Store
 from app.store.tables import metadata
 from model.errors import UserError
@@ -21,7 +22,8 @@ def put(store, *new):
 
 def test_migrations_build_the_declared_schema(store):
     with store.reading() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+        context = MigrationContext.configure(connection, opts={"version_table": version_table(connection)})
+        assert compare_metadata(context, metadata) == []
 
 
 def test_a_trajectory_reads_back_to_the_bit(store):
@@ -80,7 +82,7 @@ def test_one_model_of_a_kind_is_live(store):
 
 def test_a_store_from_a_newer_version_is_refused(store):
     with store.writing() as write:
-        write.connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
+        write.connection.execute(text(f"UPDATE {version_table(write.connection)} SET version_num = '9999'"))
     with pytest.raises(UserError, match="Upgrade clais"):
         Store(store.settings)
 
