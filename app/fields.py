@@ -7,6 +7,9 @@ from pydantic import AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Fiel
 
 T = TypeVar("T")
 
+MAX_ITEMS = 10_000  # in any list but a trajectory's points
+MAX_NAME_CHARS = 600  # holds every id that ingest makes, and fits a Postgres index at four bytes a character
+
 
 class Strict(BaseModel):
     """A misspelt field is an error, not an option silently ignored."""
@@ -15,8 +18,11 @@ class Strict(BaseModel):
 
 
 def _written_out(value: T) -> T:
+    """Only text is held to a range of years: an answer, which holds datetimes, may run past its request."""
     if not (value[4:5] == "-" if isinstance(value, str) else isinstance(value, datetime)):
         raise ValueError("write a time with its zone, as in 2020-12-01T11:31:39Z")
+    if isinstance(value, str) and not "0002" <= value[:4] <= "9998":
+        raise ValueError("the year must be from 2 to 9998")
     return value
 
 
@@ -26,12 +32,9 @@ Latitude = Annotated[Number, Field(ge=-90, le=90, description="Degrees north.")]
 Metres = Annotated[Number, Field(ge=0)]
 Count = Annotated[int, Field(strict=True)]
 Flag = Annotated[bool, Field(strict=True)]
-Name = Annotated[str, Field(min_length=1, max_length=256, pattern=r"^[^\x00]*$")]
-Instant = Annotated[
-    AwareDatetime,
-    Field(gt=datetime(1, 1, 2, tzinfo=UTC), lt=datetime(9999, 1, 1, tzinfo=UTC)),  # room to forecast ahead
-    BeforeValidator(_written_out),
-]
+Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_CHARS, pattern=r"^[^\x00]*$")]
+Instant = Annotated[AwareDatetime, BeforeValidator(_written_out)]
+Many = Annotated[list[T], Field(max_length=MAX_ITEMS, fail_fast=True)]  # one error, however many are wrong
 
 
 def instant(time_s: float | None) -> datetime | None:

@@ -19,6 +19,7 @@ class Settings(BaseSettings):
     max_points: PositiveInt = Field(default=50_000, description="Most points in one trajectory.")
     max_k: PositiveInt = Field(default=1_000, description="Most matches for one query.")
     max_body_bytes: PositiveInt = Field(default=32 << 20, description="Largest request body.")
+    max_answer_points: PositiveInt = Field(default=250_000, description="Most points in one answer.")
     max_work_s: PositiveFloat = Field(default=30, description="Seconds of work that one request may take.")
-    max_requests: PositiveInt = Field(default=128, description="Requests that one worker holds at a time.")
+    max_requests: PositiveInt = Field(default=128, description="Requests that one worker holds in each lane.")
     tile_url: str | None = Field(default=None, description="Map tiles for the page, with {z}, {x} and {y}.")

@@ -9,10 +9,12 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import httpx
 import uvicorn
 
+from app.api.app import create_app
 from app.store.store import Store
 from tests.postgres import free_port
 
@@ -28,7 +30,7 @@ def environment(settings):
 
 def clais(settings, *arguments, check=True):
     command = [CLAIS, *map(str, arguments)]
-    done = subprocess.run(command, env=environment(settings), capture_output=True, text=True, check=False)
+    done = subprocess.run(command, env=environment(settings), input="", capture_output=True, text=True)
     assert "Traceback" not in done.stderr, done.stderr
     assert (done.returncode == 0) == check, done.stderr
     return done
@@ -45,7 +47,7 @@ def serving(settings, *command):
     with (
         tempfile.NamedTemporaryFile("a") as log,
         subprocess.Popen(command, env=environment(settings), stdout=log, stderr=log) as server,
-        httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=120, trust_env=False) as client,
+        _client(port) as client,
     ):
         client.process, client.output = server, Path(log.name).read_text
         try:
@@ -60,20 +62,42 @@ def serving(settings, *command):
 
 
 @contextmanager
-def serving_app(app, settings):
-    """The address of an app that a test added endpoints to. It has a store, but no snapshot or models."""
+def serving_app(settings, extend):
+    """A client of the app once `extend(app)` has added endpoints. It has a store, but no Service."""
+    with patch.dict(os.environ, environment(settings)):
+        app = create_app()
+    extend(app)
     server = uvicorn.Server(uvicorn.Config(app, port=free_port(), lifespan="off", log_config=None))
     thread = threading.Thread(target=server.run)
-    with Store(settings) as store:
+    with Store(settings) as store, _client(server.config.port) as client:
         app.state.service = SimpleNamespace(store=store, settings=settings)
         thread.start()
         try:
             while thread.is_alive() and not server.started:
                 time.sleep(0.01)
-            yield f"http://127.0.0.1:{server.config.port}"
+            yield client
         finally:
             server.should_exit = True
             thread.join()
+
+
+def until(condition, seconds=120):
+    """Wait for what another thread or process will bring about, and return it."""
+    give_up = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < give_up, "it never happened"
+        time.sleep(0.02)
+    return result
+
+
+def problem_of(response):
+    """The name in an error's `type`."""
+    return response.json()["type"].removeprefix("urn:clais:problem:")
+
+
+def _client(port):
+    limits = httpx.Limits(max_connections=None)
+    return httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=120, limits=limits, trust_env=False)
 
 
 def _is_ready(client):

@@ -1,19 +1,37 @@
 """Every router declares who may use its endpoints. `Guard` refuses an endpoint that declares nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from typing import Any, Literal, get_args
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute, RouteContext
+from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.routing import Match
 from starlette.types import Scope
+
+from app.api.bodies import JsonRequest
 
 Access = Literal["probe", "public", "read", "write"]
 """From the most open to the least. A probe is always answered; what is public holds no data."""
 
 
+class AnyText(PathConvertor):
+    regex = "(?s:.*)"  # Starlette's own stops at a newline, which an id may hold
+
+
+register_url_convertor("path", AnyText())
+
+
 class Endpoint(APIRoute):
     access: Access
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handler = super().get_route_handler()
+
+        async def handle(request: Request) -> Response:
+            return await handler(JsonRequest(request.scope, request.receive))
+
+        return handle
 
 
 def router_for(access: Access, **options: Any) -> APIRouter:

@@ -58,11 +58,11 @@ def create_app() -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     for router in ROUTERS:
-        app.include_router(router, responses=problems.documented(400, 401, 403, 413, 422, 503))
+        app.include_router(router, responses=problems.documented(400, 401, 403, 408, 413, 422, 503))
     for router in (health.probes, health.router, page.router):
         app.include_router(router)
     problems.handle(app)
-    app.add_middleware(Admission)
+    app.add_middleware(Admission, settings=Settings())
     app.add_middleware(Guard, routes=app.routes)
     app.add_middleware(RequestLog)  # the last is outermost
     app.openapi = cache(partial(_document, app.openapi))  # type: ignore[method-assign]
@@ -75,7 +75,7 @@ def _document(generate: Callable[[], dict[str, Any]]) -> dict[str, Any]:
     problem = problems.Problem.model_json_schema(ref_template="#/components/schemas/{model}")
     document["components"]["schemas"] |= {**problem.pop("$defs"), "Problem": problem}
     document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-    return document | {"security": [{"key": []}, {}]}
+    return document | {"security": [{"key": []}, {}], "servers": [{"url": "."}]}  # under any path prefix
 
 
 @asynccontextmanager

@@ -1,7 +1,8 @@
 """Who may ask what.
 
-Until a key exists the service is for its own machine. It then refuses what a web page from elsewhere could
-make the user's browser send: a request for a foreign host name (DNS rebinding), or a cross-site write.
+Until a key exists the service is for its own machine. It then refuses what came through a proxy, and
+what a web page from elsewhere could make the user's browser send: a request for a foreign host name (DNS
+rebinding), or a cross-site write.
 """
 
 import ipaddress
@@ -9,7 +10,7 @@ import time
 from collections.abc import Sequence
 from functools import lru_cache
 
-from anyio import Lock, to_thread
+from anyio import Lock, fail_after
 from fastapi import Request
 from fastapi.responses import JSONResponse
 from fastapi.routing import iter_route_contexts
@@ -19,11 +20,13 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from app.api import access
-from app.api.problems import problem, unavailable
+from app.api.admission import STORE_WAIT_S, promptly
+from app.api.problems import answer_to, problem
 from app.store import keys
 from app.store.store import Store
 
 KEYS_FRESH_S = 1.0
+PROXY_HEADERS = ("forwarded", "via", "x-real-ip", "x-forwarded-")  # how their names start
 
 
 @lru_cache(maxsize=64)
@@ -51,19 +54,21 @@ class Guard:
         scope["access"] = access.needed(self._routes, scope)
         try:
             refusal = await self._refusal(Request(scope), scope["access"])
-        except SQLAlchemyError as error:
-            refusal = unavailable(error)
+        except (SQLAlchemyError, OSError) as error:
+            refusal = answer_to(error)
         return await (refusal or self.app)(scope, receive, send)
 
     async def _refusal(self, request: Request, needed: access.Access | None) -> JSONResponse | None:
         if needed is None:
-            return problem(403, "This endpoint does not declare who may use it. Make it with `router_for`.")
+            return problem("forbidden", "This endpoint declares no access. Make it with `router_for`.")
         if needed == "probe":
             return None
         if self._is_stale():
-            async with self._reading:
-                if self._is_stale():
-                    await to_thread.run_sync(self._read_keys, request.app.state.service.store)
+            with fail_after(STORE_WAIT_S):
+                async with self._reading:
+                    if self._is_stale():
+                        self._can_write = await promptly(lambda: _rights(request.app.state.service.store))
+                        self._read_at = time.monotonic()
         if self._can_write is None:
             return _unless_local(request)
         if needed == "public":
@@ -74,34 +79,35 @@ class Guard:
         )
         if can_write is None:
             detail = "Send a valid key as `Authorization: Bearer KEY`. `clais keys add NAME` makes one."
-            return problem(401, detail, {"WWW-Authenticate": "Bearer"})
+            return problem("key-needed", detail)
         if needed == "write" and not can_write:
-            return problem(
-                403, "This key is read-only. `clais keys add NAME --write` makes one that may write."
-            )
+            detail = "This key is read-only. `clais keys add NAME --write` makes one that may write."
+            return problem("read-only-key", detail)
         return None
 
     def _is_stale(self) -> bool:
         return time.monotonic() - self._read_at > KEYS_FRESH_S
 
-    def _read_keys(self, store: Store) -> None:
-        with store.reading() as connection:
-            stored = keys.every(connection)
-        can_write = {key.digest: key.can_write for key in stored if not key.revoked}
-        if store.settings.api_key:
-            can_write[keys.digest_of(store.settings.api_key.get_secret_value())] = True
-        self._can_write, self._read_at = can_write if stored or can_write else None, time.monotonic()
+
+def _rights(store: Store) -> dict[str, bool] | None:
+    with store.reading() as connection:
+        stored = keys.every(connection)
+    can_write = {key.digest: key.can_write for key in stored if not key.revoked}
+    if store.settings.api_key:
+        can_write[keys.digest_of(store.settings.api_key.get_secret_value())] = True
+    return can_write if stored or can_write else None
 
 
 def _unless_local(request: Request) -> JSONResponse | None:
     host, origin = request.headers.get("host", ""), request.headers.get("origin")
     name = host if host.endswith("]") else host.rsplit(":", 1)[0]
-    if not (request.client and is_loopback(request.client.host) and is_loopback(name)):
-        return problem(
-            403, "Without a key this service answers only on localhost. Run `clais keys add NAME`."
-        )
-    if request.method not in ("GET", "HEAD") and origin not in (None, f"http://{host}"):
-        return problem(
-            403, "Without a key this service refuses other sites' pages. Run `clais keys add NAME`."
-        )
-    return None
+    is_old_http = request.scope["http_version"] == "1.0"  # what nginx speaks to a backend by default
+    if is_old_http or any(header.startswith(PROXY_HEADERS) for header in request.headers):
+        rule = "refuses requests that may have come through a proxy"
+    elif not (request.client and is_loopback(request.client.host) and is_loopback(name)):
+        rule = "answers only on localhost"
+    elif request.method not in ("GET", "HEAD") and origin not in (None, f"http://{host}"):
+        rule = "refuses other sites' pages"
+    else:
+        return None
+    return problem("local-only", f"Without a key this service {rule}. Run `clais keys add NAME`.")

@@ -1,7 +1,7 @@
 """Every failure as an RFC 9457 problem that names the cause and the fix."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
 
@@ -13,20 +13,56 @@ from sqlalchemy import exc as database
 from starlette.exceptions import HTTPException
 
 from app.search.pipeline import EmptyStoreError
+from app.store.engine import advice_on
 from app.store.models import NoModelError
 from app.store.trajectories import UnknownTrajectoryError
-from model.errors import NotYetError, UserError
+from model.errors import AnswerTooLargeError, NotYetError, TooMuchWorkError, UserError
 
 MEDIA_TYPE = "application/problem+json"
-RETRY = {"Retry-After": "1"}
 MAX_FAULTS = 10
-STATUSES = {UnknownTrajectoryError: 404, NoModelError: 409, EmptyStoreError: 409, NotYetError: 503}
+STATUSES = {  # by each problem's name, which programs rely on; a status's first is its default
+    "unreadable-body": 400,
+    "key-needed": 401,
+    "forbidden": 403,
+    "local-only": 403,
+    "read-only-key": 403,
+    "not-found": 404,
+    "unknown-id": 404,
+    "wrong-method": 405,
+    "slow-upload": 408,
+    "no-model": 409,
+    "empty-store": 409,
+    "body-too-large": 413,
+    "invalid-request": 422,
+    "too-much-work": 422,
+    "answer-too-large": 422,
+    "internal-error": 500,
+    "busy": 503,
+    "not-ready": 503,
+    "store-unavailable": 503,
+}
+NAMES: dict[type, str] = {
+    UnknownTrajectoryError: "unknown-id",
+    NoModelError: "no-model",
+    EmptyStoreError: "empty-store",
+    TooMuchWorkError: "too-much-work",
+    AnswerTooLargeError: "answer-too-large",
+    NotYetError: "not-ready",
+    UserError: "invalid-request",
+}
+ADVICE = {
+    "too-much-work": " Send fewer or shorter trajectories, narrow the filter, or raise CLAIS_MAX_WORK_S.",
+    "answer-too-large": " Ask for fewer items or points at once, or raise CLAIS_MAX_ANSWER_POINTS.",
+}
+HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 408: {"Connection": "close"}, 503: {"Retry-After": "1"}}
+STORE_FAULTS = (database.OperationalError, database.InterfaceError, database.TimeoutError, OSError)
 MEANINGS = {
     400: "The body cannot be read.",
     401: "A key is needed, and none or a wrong one was sent.",
     403: "The key is read-only, or the request came from another site or for another host.",
     404: "Nothing has that id.",
     409: "The store is empty, or lacks the model that this needs.",
+    408: "The body arrived too slowly.",
     413: "The body is over the limit.",
     422: "The request is malformed or past a limit.",
     503: "The service is busy or starting, or cannot reach its database. Retry after Retry-After seconds.",
@@ -49,54 +85,67 @@ class Fault(BaseModel):
 class Problem(BaseModel):
     """RFC 9457 problem details."""
 
-    type: str = "about:blank"
+    type: str = Field(description="Stable, for a program to test.", examples=["urn:clais:problem:busy"])
     title: str
     status: int
     detail: str = Field(description="The cause and the fix.")
     errors: list[Fault] = Field([], description="The fields at fault.")
 
 
-def problem(
-    status: int, detail: str, headers: Mapping[str, str] | None = None, errors: list[Fault] | None = None
-) -> JSONResponse:
-    body = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail, errors=errors or [])
-    return JSONResponse(body.model_dump(), status, headers, MEDIA_TYPE)
+class ProblemError(HTTPException):
+    def __init__(self, name: str, detail: str, faults: Sequence[Fault] = ()) -> None:
+        super().__init__(STATUSES[name], detail)
+        self.name, self.faults = name, faults
 
 
-def unavailable(error: Exception) -> JSONResponse:
+def problem(name: str, detail: str, faults: Sequence[Fault] = ()) -> JSONResponse:
+    return _response(name, STATUSES[name], detail, HEADERS.get(STATUSES[name]), faults)
+
+
+def answer_to(error: Exception) -> JSONResponse:
+    """For any exception of the kinds that `handle` lists."""
+    if isinstance(error, RequestValidationError):
+        error = malformed(error.errors())
+    if isinstance(error, ProblemError):
+        return problem(error.name, error.detail, error.faults)
+    if isinstance(error, UserError):
+        name = next(NAMES[kind] for kind in type(error).__mro__ if kind in NAMES)
+        return problem(name, f"{error}{ADVICE.get(name, '')}")
+    if isinstance(error, HTTPException):
+        status = error.status_code
+        name = next((name for name in STATUSES if STATUSES[name] == status), "invalid-request")
+        hint = ". /docs lists the endpoints." if error.detail == HTTPStatus(status).phrase else ""
+        return _response(name, status, error.detail + hint, error.headers)
     log.warning("the store is unavailable", extra={"cause": type(getattr(error, "orig", error)).__name__})
-    return problem(
-        503, "The database or the disk did not answer. Retry shortly; `clais status` says more.", RETRY
-    )
+    advice = advice_on(error) or "Retry shortly; `clais status` says more."
+    return problem("store-unavailable", f"The database or the disk did not answer. {advice}")
+
+
+def malformed(errors: Sequence[dict[str, Any]]) -> ProblemError:
+    faults = [_fault(found) for found in errors[:MAX_FAULTS]]
+    return ProblemError("invalid-request", " ".join(f"`{own.field}` {own.cause}." for own in faults), faults)
 
 
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
-    """A route's `responses`."""
+    """An endpoint's `responses`."""
     content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
     return {status: {"description": MEANINGS[status], "content": content} for status in statuses}
 
 
 def handle(app: FastAPI) -> None:
-    @app.exception_handler(UserError)
-    async def _user(_: Request, error: UserError) -> JSONResponse:
-        status = STATUSES.get(type(error), 422)
-        return problem(status, str(error), RETRY if status == 503 else None)
+    async def handler(_: Request, error: Exception) -> JSONResponse:
+        return answer_to(error)
 
-    @app.exception_handler(RequestValidationError)
-    async def _malformed(_: Request, error: RequestValidationError) -> JSONResponse:
-        faults = [_fault(found) for found in error.errors()[:MAX_FAULTS]]
-        return problem(422, " ".join(f"`{fault.field}` {fault.cause}." for fault in faults), errors=faults)
+    for kind in (UserError, RequestValidationError, HTTPException, *STORE_FAULTS):
+        app.add_exception_handler(kind, handler)
 
-    @app.exception_handler(HTTPException)
-    async def _http(_: Request, error: HTTPException) -> JSONResponse:
-        hint = ". /docs lists the routes." if error.detail == HTTPStatus(error.status_code).phrase else ""
-        return problem(error.status_code, error.detail + hint, error.headers)
 
-    async def _store(_: Request, error: Exception) -> JSONResponse:
-        return unavailable(error)
-
-    for kind in (database.OperationalError, database.InterfaceError, database.TimeoutError, OSError):
-        app.add_exception_handler(kind, _store)
+def _response(
+    name: str, status: int, detail: str, headers: Mapping[str, str] | None, faults: Sequence[Fault] = ()
+) -> JSONResponse:
+    title, kind = HTTPStatus(status).phrase, f"urn:clais:problem:{name}"
+    body = Problem(type=kind, title=title, status=status, detail=detail, errors=list(faults))
+    return JSONResponse(body.model_dump(), status, headers, MEDIA_TYPE)
 
 
 def _fault(error: dict[str, Any]) -> Fault:

@@ -20,6 +20,7 @@ SECONDS = Histogram(
     ["route"],
     buckets=(0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30),
 )
+CLIENT_LEFT = 499  # as nginx logs it
 PLAIN_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
 
 log = logging.getLogger("clais")
@@ -52,7 +53,8 @@ class RequestLog:
             log.exception("unexpected failure", extra={"request_id": request_id})
             if not status:
                 detail = f"This is a fault in clais. Please report it with the log of request {request_id}."
-                await problem(500, detail)(scope, receive, send_with_id)
+                await problem("internal-error", detail)(scope, receive, send_with_id)
+        status = status or CLIENT_LEFT
         seconds = time.perf_counter() - started
         route = getattr(scope.get("route"), "path_format", "none")
         method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"

@@ -8,6 +8,7 @@ from typing import Annotated, Any, NotRequired, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator, with_config
 from typing_extensions import TypedDict
 
+from app import budget
 from app.fields import Instant, Latitude, Longitude, Name, Number, Strict, instant
 from app.search.catalogue import Entry
 from app.store import trajectories
@@ -159,6 +160,7 @@ def summary_of(entry: Entry) -> dict[str, Any]:
 
 def points_out(points: Points) -> list[Point]:
     """Points as in a request, without the values that are unknown."""
+    budget.spend(len(points))
     out: list[Point] = []
     for lon, lat, time_s, sog_kn, cog_deg in points.tolist():
         point = Point(lon=lon, lat=lat)

@@ -3,13 +3,13 @@
 import os
 from typing import Literal
 
-from fastapi import HTTPException
 from fastapi.responses import PlainTextResponse
 from prometheus_client import REGISTRY, CollectorRegistry, Gauge, generate_latest, multiprocess
 from pydantic import BaseModel
 
 from app.api.access import router_for
-from app.api.problems import RETRY, documented
+from app.api.admission import promptly
+from app.api.problems import ProblemError, documented
 from app.api.service import ServiceDep
 
 TRAJECTORIES = Gauge("clais_trajectories", "Trajectories in the store.", multiprocess_mode="mostrecent")
@@ -30,11 +30,11 @@ async def health() -> Health:
 
 
 @probes.get("/ready", responses=documented(503))
-def ready(service: ServiceDep) -> Health:
+async def ready(service: ServiceDep) -> Health:
     """The service is warm and reaches its database, with or without models."""
     if not service.warm.is_set():
-        raise HTTPException(503, "The service is warming up. Retry shortly.", RETRY)
-    service.store.head()
+        raise ProblemError("not-ready", "The service is warming up. Retry shortly.")
+    await promptly(service.store.head)
     return Health()
 
 

@@ -2,22 +2,17 @@
 
 import math
 import tempfile
-import threading
-from contextlib import ExitStack
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.api.access import router_for
-from app.api.admission import BUSY, SMALL_BYTES
 from app.api.schemas import Line, points_out
 from app.api.service import ServiceDep
 from app.fields import Strict
-from model.errors import NotYetError, UserError
+from model.errors import UserError
 
 MAX_CHARS = 4 << 20  # the longest trajectory, at 80 characters a fix
-
-_reading_large = threading.Lock()  # the shortest rows take over a hundred times their size in memory
 
 router = router_for("read", tags=["trajectories"])
 
@@ -42,11 +37,7 @@ def read_file(request: ReadRequest, service: ServiceDep) -> Read:
     from app.ingest.queries import read_as_is  # imports pyarrow, which no other route needs
 
     deadline = service.deadline()
-    with ExitStack() as stack, tempfile.TemporaryDirectory() as folder:
-        if len(request.text) > SMALL_BYTES:
-            if not _reading_large.acquire(blocking=False):
-                raise NotYetError(BUSY)
-            stack.callback(_reading_large.release)
+    with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "upload")
         path.write_bytes(request.text.encode())
         try:

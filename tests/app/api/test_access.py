@@ -1,6 +1,5 @@
 """Every endpoint says who may use it, and nothing else is let through."""
 
-import httpx
 import pytest
 from fastapi import APIRouter, WebSocket
 from fastapi.routing import iter_route_contexts
@@ -29,18 +28,21 @@ def test_what_declares_nothing_is_refused(tmp_path):
     async def greet(socket: WebSocket):
         await socket.accept()
 
-    app, undeclared, declared = create_app(), APIRouter(), access.router_for("read")
+    undeclared, declared = APIRouter(), access.router_for("read")
     undeclared.post("/forgotten")(lambda: "open")
     declared.post("/declared")(lambda: "open")
     declared.websocket("/socket")(greet)
-    app.include_router(undeclared)
-    app.include_router(declared)
-    app.mount("/folder", StaticFiles(directory=tmp_path))
     (tmp_path / "file").touch()
-    with serving_app(app, Settings(home=tmp_path)) as url, httpx.Client(base_url=url, trust_env=False) as api:
+
+    def extend(app):
+        app.include_router(undeclared)
+        app.include_router(declared)
+        app.mount("/folder", StaticFiles(directory=tmp_path))
+
+    with serving_app(Settings(home=tmp_path), extend) as api:
         assert api.post("/declared").status_code == 200
         assert api.post("/forgotten").status_code == 403
         assert api.head("/folder/file").status_code == 403
         assert [api.head(path).status_code for path in ("/docs", "/docs-files/swagger-ui.css")] == [200, 200]
         with pytest.raises(InvalidStatus, match="403"):
-            connect(url.replace("http", "ws") + "/socket", proxy=None)
+            connect(f"ws://127.0.0.1:{api.base_url.port}/socket", proxy=None)

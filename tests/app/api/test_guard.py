@@ -1,6 +1,5 @@
 import json
 import re
-import socket
 import time
 
 import pytest
@@ -23,6 +22,11 @@ TRACK = as_json(line((4, 55), (5, 55), id="a"))
         ({"Origin": "https://elsewhere.example"}, 403),
         ({"Origin": "null"}, 403),
         ({"X-Forwarded-For": "192.0.2.1"}, 403),
+        ({"X-Forwarded-For": "127.0.0.1"}, 403),
+        ({"X-Forwarded-Prefix": "/ais"}, 403),
+        ({"X-Real-IP": "127.0.0.1"}, 403),
+        ({"Forwarded": "for=127.0.0.1"}, 403),
+        ({"Via": "1.1 proxy"}, 403),
     ],
 )
 def test_without_a_key_only_this_machine_is_served(api, headers, status):
@@ -69,29 +73,3 @@ def test_a_key_from_the_settings_is_required_and_never_logged(tmp_path):
         logged = [json.loads(row) for row in api.output().splitlines()]
         assert next(row["status"] for row in logged if row.get("request_id") == "job-7") == 200
         assert "open-sesame" not in api.output()
-
-
-def test_limits_hold_and_health_answers_through_overload(tmp_path):
-    def unfinished_request(size):
-        connection = socket.create_connection(("127.0.0.1", api.base_url.port))
-        connection.sendall(
-            f"POST /similar HTTP/1.1\r\nHost: localhost\r\nContent-Length: {size}\r\n\r\n".encode()
-        )
-        time.sleep(0.3)
-        return connection
-
-    with serving(Settings(home=tmp_path, max_body_bytes=1_000_000, max_requests=3)) as api:
-        assert api.post("/similar", content=b" " * 1_000_001).status_code == 413
-        chunked = api.post("/similar", content=(b" " * 100_000 for _ in range(11)))
-        assert (chunked.status_code, "CLAIS_MAX_BODY_BYTES" in chunked.text) == (413, True)
-
-        with unfinished_request(900_000), unfinished_request(900_000):
-            large = api.post("/similar", content=b" " * 300_000)
-            assert (large.status_code, large.headers["retry-after"]) == (503, "1")
-            assert api.post("/compare", json={"a": TRACK, "b": TRACK}).status_code == 200
-            with unfinished_request(10):
-                assert api.get("/trajectories").status_code == 503
-                assert api.get("/health").status_code == 200
-        time.sleep(0.3)
-        assert api.get("/trajectories").status_code == 200
-        assert '"ERROR"' not in api.output()

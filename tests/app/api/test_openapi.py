@@ -67,7 +67,7 @@ def test_operations_have_short_ids_and_documented_errors():
 def test_the_docs_page_needs_no_internet(api):
     links = re.findall(r'(?:src|href)="([^"]+)"', api.get("/docs").text)
     assert len(links) >= 3
-    assert all(link.startswith("/") and api.get(link).is_success for link in links)
+    assert all("//" not in link and api.get(link).is_success for link in links)
 
 
 def test_a_generated_python_client_calls_every_operation_with_its_example(tidy_api, tmp_path, monkeypatch):

@@ -31,11 +31,11 @@ def test_a_track_over_the_limit_is_thinned(api):
     assert len(read["trajectory"]["points"]) == 30_000
 
 
-def test_large_files_are_read_one_at_a_time(api):
+def test_large_files_wait_their_turn(api):
     body = {"text": "vessel_id,lon,lat\n" + "".join(f"{number},1,2\n" for number in range(60_000))}
     with ThreadPoolExecutor(3) as pool:
-        assert set(pool.map(lambda _: api.post("/read", json=body).status_code, range(3))) == {200, 503}
-    assert api.post("/read", json=body).json()["total"] == 60_000
+        totals = pool.map(lambda _: api.post("/read", json=body).json()["total"], range(3))
+        assert list(totals) == [60_000] * 3
 
 
 @pytest.mark.parametrize(
