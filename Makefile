@@ -8,7 +8,7 @@ demo: .venv/installed
 	$(BIN)/clais demo
 
 test: .venv/installed-dev tools
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

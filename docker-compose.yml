@@ -3,7 +3,8 @@ services:
     image: postgres:18
     environment:
       POSTGRES_USER: clais
-      # Only the API's container can reach this one. Set your own before you publish its port.
+      # Only the API's container can reach this one. Postgres reads the password only as it creates its
+      # volume: to change it later, follow docs/deployment.md.
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-clais}
     volumes:
       - database:/var/lib/postgresql
@@ -17,12 +18,14 @@ services:
   api:
     build: .
     environment:
-      CLAIS_DATABASE_URL: postgresql://clais:${POSTGRES_PASSWORD:-clais}@database/clais
+      CLAIS_DATABASE_URL: postgresql://clais@database/clais
+      PGPASSWORD: ${POSTGRES_PASSWORD:-clais}
       CLAIS_API_KEY: ${CLAIS_API_KEY:-}
     ports:
       - 127.0.0.1:8000:8000
     volumes:
       - home:/var/lib/clais
+      - work:/work
       - ./data:/data:ro
     depends_on:
       database:
@@ -33,3 +36,4 @@ services:
 volumes:
   database:
   home:
+  work:

@@ -25,6 +25,14 @@ def pytest_runtest_makereport():
     return report
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Under `--dist loadgroup`, one process gets each trained store, or file, so that each is set up once."""
+    for item in items:
+        database = item.callspec.params.get("trained") if hasattr(item, "callspec") else None
+        item.add_marker(pytest.mark.xdist_group(database or f"{item.path.parent.name}-{item.path.stem}"))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _no_outside_settings():
     with pytest.MonkeyPatch.context() as patch:

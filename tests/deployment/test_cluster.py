@@ -2,11 +2,14 @@
 
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
+from functools import partial
 
 import numpy as np
 import pytest
 
+from app import executor
 from app.cli.demo import SAMPLE
 from app.ingest import spool
 from app.ingest.job import ingest
@@ -16,6 +19,7 @@ from app.store import trajectories
 from app.store.store import Store
 from app.training.encoder import train_encoder
 from model.encoder.config import EncoderConfig
+from model.errors import UserError
 from tests.postgres import free_port
 
 distributed = pytest.importorskip("distributed")
@@ -71,3 +75,14 @@ def test_a_cluster_gives_the_local_results_though_a_worker_dies(
     assert {task["key"].split("-")[0] for task in stream.data} == {"resplit", "embed"}
     assert remote == local
     np.testing.assert_allclose(remote_vectors, local_vectors, atol=1e-5)
+
+
+def test_a_job_ends_when_the_last_worker_has_gone(cluster, monkeypatch):
+    address, workers, _ = cluster
+    monkeypatch.setattr(executor, "WORKER_WAIT_S", 1)
+    results = executor.results([(seconds, partial(time.sleep, seconds)) for seconds in (0, 600)], address)
+    assert next(results) == (0, None)
+    for worker in workers:
+        worker.kill()
+    with pytest.raises(UserError, match="has no workers"):
+        next(results)

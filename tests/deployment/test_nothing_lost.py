@@ -15,13 +15,14 @@ import httpx
 import numpy as np
 import pytest
 
+from app.api.guard import KEYS_FRESH_S
 from app.settings import Settings
 from app.store import trajectories
 from app.store.store import Store
 from model.tracks.geodesy import DEGREE_M
 from tests import postgres as throwaway
 from tests.builders import as_json, line, traffic
-from tests.running import CLAIS, clais, environment, serving
+from tests.running import CLAIS, clais, environment, problem_of, serving, until
 
 
 def numbered(number):
@@ -163,8 +164,38 @@ def test_a_huge_query_leaves_room_for_small_ones_and_stops_at_the_work_limit(tmp
         assert answered > 20
 
 
+def test_writes_that_wait_for_an_ingest_hold_up_neither_searches_nor_a_revocation(settings):
+    def write(number, timeout):
+        body = {"trajectories": [numbered(number)]}
+        with suppress(httpx.ReadTimeout):
+            return api.post("/trajectories", json=body, timeout=timeout)
+
+    key, leaked = (clais(settings, "keys", "add", name, "--write").stdout.strip() for name in ("a", "leaked"))
+    with (
+        serving(settings.model_copy(update={"max_requests": 45})) as api,
+        Store(settings) as store,
+        ThreadPoolExecutor(50) as pool,
+    ):
+        api.headers["Authorization"] = f"Bearer {key}"
+        put(api, 0)
+        with store.writing():
+            assert not any(pool.map(write, range(100, 140), itertools.repeat(1)))  # these clients leave
+            clais(settings, "keys", "revoke", "leaked")
+            until(
+                lambda: api.get("/metrics", headers={"Authorization": f"Bearer {leaked}"}).status_code == 401
+            )
+            until(lambda: api.output().count('"status": 499') >= 39)
+            patient = [pool.submit(write, number, 120) for number in range(1, 51)]
+            until(lambda: sum(own.done() for own in patient) >= 5)
+            assert {problem_of(own.result()) for own in patient if own.done()} == {"busy"}
+            assert (nearest(api).keys(), api.get("/ready").status_code) == ({"0"}, 200)
+        stored = [name for own in patient for name in own.result().json().get("ids", [])]
+        assert (len(stored), nearest(api).keys()) == (45, {"0", *stored})
+        assert '"ERROR"' not in api.output()
+
+
 @pytest.mark.usefixtures("postgres")
-def test_the_service_rides_out_a_restart_of_postgres(tmp_path):
+def test_the_service_rides_out_a_restart_and_a_freeze_of_postgres(tmp_path):
     with (
         throwaway.running() as postgres,
         serving(Settings(home=tmp_path, database_url=postgres.url("postgres"))) as api,
@@ -177,6 +208,11 @@ def test_the_service_rides_out_a_restart_of_postgres(tmp_path):
             assert api.get("/health").is_success
         finally:
             postgres.start()
+        put(api, 1)
+        with postgres.frozen(), ThreadPoolExecutor() as pool:
+            time.sleep(KEYS_FRESH_S)
+            answers = pool.map(api.get, ("/ready", "/trajectories", "/health"))
+            assert [own.status_code for own in answers] == [503, 503, 200]
         put(api, 2)
         assert nearest(api).keys() == {"1", "2"}
 
