@@ -1,21 +1,21 @@
 """From the fixes of many vessels to their voyages, with the outcome of every fix."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from model.arrays import Ints
 from model.tracks import cleaning, records, splitting
-from model.tracks.geodesy import to_xyz
-from model.tracks.rules import RowOutcome, Rules
+from model.tracks.rules import MAX_SILENCE_S, RowOutcome, Rules
+from model.tracks.tracklets import indices
 from model.tracks.trajectory import EndReason, Points
 
-END_REASONS: dict[int, EndReason] = {
-    splitting.RESTING: "stop",
-    splitting.GAP: "gap",
-    splitting.END: "end_of_data",
-}
+Outcomes = NDArray[np.int8]
+BATCH_FIXES = (
+    1 << 15
+)  # whole vessels are derived about this many fixes at a time, to stay in the processor's cache
 
 
 class Voyage(NamedTuple):
@@ -33,7 +33,7 @@ def canonical_order(points: Points, vessel: Ints) -> Ints:
         time_s = points["time_s"][order]
     as_before = np.r_[False, same_vessel & (np.diff(time_s) == 0)]
     tied = np.flatnonzero(as_before | np.r_[as_before[1:], False]) if len(order) else order
-    content = [points[name][order[tied]] for name in ("cog_deg", "sog_kn", "lat", "lon")]
+    content = [points[name][order[tied]] for name in reversed(points.dtype.names or ())]
     order[tied] = order[tied][np.lexsort([*content, np.cumsum(~as_before[tied])])]
     return order
 
@@ -51,41 +51,77 @@ def merged(points: Points, vessel: Ints) -> tuple[Ints, Ints]:
     return order[is_first], place
 
 
-def clean(points: Points, rules: Rules) -> tuple[Ints, NDArray[np.int8]]:
+def clean(points: Points, rules: Rules) -> tuple[Ints, Outcomes]:
     """For one track that is not to be split: its true fixes in time order, and each fix's RowOutcome."""
     vessel = np.zeros(len(points), np.int64)
     order = canonical_order(points, vessel)
-    strand = cleaning.strands(to_xyz(points)[order], points["time_s"][order], vessel, rules.max_speed_kn)
+    points = records.take(points, order)
+    true = np.sort(indices(cleaning.true_fixes(points, vessel, rules.max_speed_kn)))
     outcomes = np.empty(len(points), np.int8)
-    outcomes[order] = np.where(strand < 0, -strand, RowOutcome.kept)
-    return _keep(order[strand >= 0], outcomes, rules.max_points), outcomes
+    outcomes[order] = _outcomes(points, vessel, true, RowOutcome.kept)
+    return _thinned(order[true], outcomes, rules.max_points), outcomes
 
 
-def derive(points: Points, vessel: Ints, rules: Rules) -> tuple[list[Voyage], NDArray[np.int8]]:
+def derive(points: Points, vessel: Ints, rules: Rules) -> tuple[list[Voyage], Outcomes]:
     """The voyages among fixes that are in canonical order, and each fix's RowOutcome."""
-    xyz, time_s = to_xyz(points), np.ascontiguousarray(points["time_s"])
-    strand = cleaning.strands(xyz, time_s, vessel, rules.max_speed_kn)
-    outcomes = np.where(strand < 0, -strand, RowOutcome.too_short).astype(np.int8)
-
-    true = np.argsort(strand, kind="stable")[np.count_nonzero(strand < 0) :]
-    xyz, time_s = xyz.take(true, axis=0), time_s[true]
-    bounds = np.flatnonzero(np.diff(strand[true], prepend=-1, append=-1))
-    leg = splitting.legs(xyz, time_s, bounds, rules)
-    resting = leg == splitting.RESTING
-    outcomes[true[resting | np.roll(resting, 1)]] = RowOutcome.at_rest
-
-    first, last = splitting.voyages(xyz, leg, rules)
-    found = []
-    for start, end, stop_s in zip(first, last, splitting.stops_s(time_s, leg, first, last), strict=True):
-        fixes = _keep(true[start : end + 1], outcomes, rules.max_points)
-        found.append(Voyage(fixes, END_REASONS[leg[end]], float(stop_s) if resting[end] else None))
+    starts = np.r_[np.flatnonzero(vessel[1:] != vessel[:-1]) + 1, len(points)]
+    ends = np.unique(starts[np.searchsorted(starts, [*range(1, len(points), BATCH_FIXES)[1:], len(points)])])
+    found, outcomes = [], np.empty(len(points), np.int8)
+    for start, end in pairwise([0, *ends.tolist()]):
+        voyages, outcomes[start:end] = _derive(points[start:end], vessel[start:end], rules, start)
+        found += voyages
+    for number, voyage in enumerate(found):
+        if len(voyage.fixes) > rules.max_points:
+            found[number] = voyage._replace(fixes=_thinned(voyage.fixes, outcomes, rules.max_points))
     return found, outcomes
 
 
-def _keep(fixes: Ints, outcomes: NDArray[np.int8], max_points: int) -> Ints:
-    """Mark the fixes as kept, but for those that must go, at even steps, to leave `max_points`."""
+def _derive(points: Points, vessel: Ints, rules: Rules, offset: int) -> tuple[list[Voyage], Outcomes]:
+    table = cleaning.true_fixes(points, vessel, rules.max_speed_kn)
+    true, leg = indices(table), splitting.legs(table, rules)
+    first, last = splitting.voyages(table, leg, rules)
+
+    resting = leg == splitting.RESTING
+    of_true = np.where(
+        resting | np.roll(resting, 1), np.int8(RowOutcome.at_rest), np.int8(RowOutcome.too_short)
+    )
+    for start, end in zip(first.tolist(), last.tolist(), strict=True):
+        of_true[start : end + 1] = RowOutcome.kept
+
+    later = np.minimum(true[last] + 1, len(points) - 1)
+    silent_s = points["time_s"][later] - points["time_s"][true[last]]
+    is_heard_again = (
+        (later > true[last]) & (vessel[later] == vessel[true[last]]) & (silent_s <= MAX_SILENCE_S)
+    )
+    reasons = np.where(resting[last], "stop", np.where(is_heard_again, "gap", "end_of_data"))
+    stops_s = splitting.stops_s(table, leg, first, last)
+    fixes = true + offset
+    found = [
+        Voyage(fixes[start : end + 1], reason, stop_s if reason == "stop" else None)
+        for start, end, reason, stop_s in zip(
+            *(column.tolist() for column in (first, last, reasons, stops_s)), strict=True
+        )
+    ]
+    return found, _outcomes(points, vessel, true, of_true)
+
+
+def _outcomes(points: Points, vessel: Ints, true: Ints, of_true: ArrayLike) -> Outcomes:
+    """Each false fix is a duplicate if the vessel has a true one at that time, and a jump if not."""
+    outcomes = np.full(len(points), RowOutcome.jump, np.int8)
+    outcomes[true] = of_true
+    tied = np.flatnonzero((np.diff(points["time_s"]) == 0) & (vessel[1:] == vessel[:-1]))
+    if len(tied):
+        members = np.union1d(tied, tied + 1)
+        instant = np.cumsum(~np.isin(members - 1, tied))
+        is_false = outcomes[members] == RowOutcome.jump
+        outcomes[members[is_false & np.isin(instant, instant[~is_false])]] = RowOutcome.duplicate
+    return outcomes
+
+
+def _thinned(fixes: Ints, outcomes: Outcomes, max_points: int) -> Ints:
+    """At most `max_points` of the fixes, at even steps. The others are marked as thinned."""
     if len(fixes) > max_points:
         outcomes[fixes] = RowOutcome.thinned
         fixes = fixes[np.linspace(0, len(fixes) - 1, max_points).round().astype(np.int64)]
-    outcomes[fixes] = RowOutcome.kept
+        outcomes[fixes] = RowOutcome.kept
     return fixes

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from model.arrays import Floats, Ints
 from model.compiled import kernel
-from model.tracks.cleaning import strands
+from model.tracks.cleaning import true_fixes
 from model.tracks.geodesy import EARTH_RADIUS_M, KNOT_M_S, along_m, arc_m, chord_m, to_xyz
 from model.tracks.polyline import even_steps
 from model.tracks.rules import Rules
+from model.tracks.tracklets import indices
 from model.tracks.trajectory import Points
 
 MIN_LEG_M = 200.0  # twenty times the error of a fix, so that a course is good to a few degrees
@@ -41,7 +42,8 @@ def legs_of(tracks: Sequence[Points], most: int) -> list[Legs]:
     xyz = np.concatenate([to_xyz(points) for points in tracks])
     time_s = np.concatenate([points["time_s"] for points in tracks])
     owners = np.repeat(np.arange(len(tracks)), sizes)
-    is_sound = strands(xyz, time_s, owners, Rules().max_speed_kn) >= 0
+    is_sound = np.zeros(len(owners), bool)
+    is_sound[indices(true_fixes(np.concatenate(tracks), owners, Rules().max_speed_kn))] = True
     all_legs = []
     for start, end in pairwise(accumulate(sizes, initial=0)):
         kept = np.flatnonzero(is_sound[start:end])
