@@ -44,9 +44,7 @@ SHIP_FIXES = 10  # so many fixes that agree are a ship, however many others surr
 MAX_RUN_S = 9000.0  # how long a run of fixes is followed, be it spoofed or another ship's
 TRACK_STEPS = 3  # so many in a row show where a ship is going
 CIRCLE_M = 2000.0  # the width of a spoofed circle that is looked for even where there is no jump
-ROUNDNESS = (
-    0.1  # a spoofed circle's radius varies by less than this share; a ferry's shuttling by 0.25 or more
-)
+ROUNDNESS = 0.1  # a circle's radius varies by less than this share; a shuttle's along a line by far more
 GRID_PER_DEG = 600  # message 27 gives tenths of a minute
 GRID_ERROR = 0.005  # of a cell: what five decimals, or a float32, can be out by
 SPIKE_M = 200.0  # several times the error of a poor GPS fix
@@ -182,11 +180,8 @@ def _run_around(table: Table, step: int, max_speed_m_s: float, within_m: float) 
 
 @kernel
 def _runs_on(table: Table, i: int, max_speed_m_s: float) -> bool:
-    return (
-        goes_on(table, i)
-        and elapsed_s(table, i, i + 1) <= SILENCE_S
-        and not _is_jump(table, i, max_speed_m_s)
-    )
+    is_heard = goes_on(table, i) and elapsed_s(table, i, i + 1) <= SILENCE_S
+    return is_heard and not _is_jump(table, i, max_speed_m_s)
 
 
 @kernel
@@ -254,7 +249,7 @@ def _by_ship(table: Table, max_speed_m_s: float) -> Ints:
     ]
     if not leaps:
         return np.zeros(0, np.int64)
-    after, is_resumed = np.arange(1, len(table) + 1), np.zeros(len(table), np.bool_)
+    after, is_continued = np.arange(1, len(table) + 1), np.zeros(len(table), np.bool_)
     for k, leap in enumerate(leaps):
         after[leap], start = -1, leap + 1
         first = start
@@ -265,14 +260,13 @@ def _by_ship(table: Table, max_speed_m_s: float) -> Ints:
             if first > end or (start - end > 2 * NEARBY_FIXES and elapsed_s(table, end, start) > MAX_RUN_S):
                 break
             if after[end] < 0 and not _is_leap(table, end, start, max_speed_m_s):
-                after[end], is_resumed[start] = start, True
+                after[end], is_continued[start] = start, True
                 break
     order, size = np.empty(len(table), np.int64), 0
-    is_placed = is_resumed
     for start in range(len(table)):
-        i = -1 if is_placed[start] else start
+        i = -1 if is_continued[start] else start
         while i >= 0:
-            order[size], is_placed[i], size = i, True, size + 1
+            order[size], is_continued[i], size = i, True, size + 1
             following = after[i] if goes_on(table, i) else -1
             table[i, STEP_M] = chord_m(table, i, table, following) if following >= 0 else np.nan
             i = following

@@ -6,16 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from model.arrays import Ints
+from model.arrays import Ints, Mask
 from model.tracks import cleaning, records, splitting
 from model.tracks.rules import MAX_SILENCE_S, RowOutcome, Rules
 from model.tracks.tracklets import indices
 from model.tracks.trajectory import EndReason, Points
 
 Outcomes = NDArray[np.int8]
-BATCH_FIXES = (
-    1 << 15
-)  # whole vessels are derived about this many fixes at a time, to stay in the processor's cache
+BATCH_FIXES = 32_768  # whole vessels are derived about this many fixes at a time, which fit in the cache
 
 
 class Voyage(NamedTuple):
@@ -64,8 +62,8 @@ def clean(points: Points, rules: Rules) -> tuple[Ints, Outcomes]:
 
 def derive(points: Points, vessel: Ints, rules: Rules) -> tuple[list[Voyage], Outcomes]:
     """The voyages among fixes that are in canonical order, and each fix's RowOutcome."""
-    starts = np.r_[np.flatnonzero(vessel[1:] != vessel[:-1]) + 1, len(points)]
-    ends = np.unique(starts[np.searchsorted(starts, [*range(1, len(points), BATCH_FIXES)[1:], len(points)])])
+    vessel_ends = np.r_[np.flatnonzero(vessel[1:] != vessel[:-1]) + 1, len(points)]
+    ends = vessel_ends[np.diff(vessel_ends // BATCH_FIXES, append=-1) != 0]
     found, outcomes = [], np.empty(len(points), np.int8)
     for start, end in pairwise([0, *ends.tolist()]):
         voyages, outcomes[start:end] = _derive(points[start:end], vessel[start:end], rules, start)
@@ -82,27 +80,29 @@ def _derive(points: Points, vessel: Ints, rules: Rules, offset: int) -> tuple[li
     first, last = splitting.voyages(table, leg, rules)
 
     resting = leg == splitting.RESTING
-    of_true = np.where(
-        resting | np.roll(resting, 1), np.int8(RowOutcome.at_rest), np.int8(RowOutcome.too_short)
-    )
+    of_true = np.full(len(true), RowOutcome.too_short, np.int8)
+    of_true[resting | np.roll(resting, 1)] = RowOutcome.at_rest
     for start, end in zip(first.tolist(), last.tolist(), strict=True):
         of_true[start : end + 1] = RowOutcome.kept
 
-    later = np.minimum(true[last] + 1, len(points) - 1)
-    silent_s = points["time_s"][later] - points["time_s"][true[last]]
-    is_heard_again = (
-        (later > true[last]) & (vessel[later] == vessel[true[last]]) & (silent_s <= MAX_SILENCE_S)
-    )
-    reasons = np.where(resting[last], "stop", np.where(is_heard_again, "gap", "end_of_data"))
-    stops_s = splitting.stops_s(table, leg, first, last)
+    goes_silent = np.where(_is_heard_again(points, vessel, true[last]), "gap", "end_of_data")
+    reasons = np.where(resting[last], "stop", goes_silent)
+    columns = (first, last, reasons, splitting.stops_s(table, leg, first, last))
     fixes = true + offset
     found = [
         Voyage(fixes[start : end + 1], reason, stop_s if reason == "stop" else None)
-        for start, end, reason, stop_s in zip(
-            *(column.tolist() for column in (first, last, reasons, stops_s)), strict=True
-        )
+        for start, end, reason, stop_s in zip(*(column.tolist() for column in columns), strict=True)
     ]
     return found, _outcomes(points, vessel, true, of_true)
+
+
+def _is_heard_again(points: Points, vessel: Ints, fixes: Ints) -> Mask:
+    """Whether each of these fixes has a later one of its vessel within `MAX_SILENCE_S`."""
+    silent_s = np.where(vessel[1:] == vessel[:-1], np.diff(points["time_s"]), np.inf)
+    silent_s = np.append(silent_s, np.inf)
+    while (is_tied := silent_s[fixes] == 0).any():
+        fixes = fixes + is_tied
+    return silent_s[fixes] <= MAX_SILENCE_S
 
 
 def _outcomes(points: Points, vessel: Ints, true: Ints, of_true: ArrayLike) -> Outcomes:

@@ -188,8 +188,8 @@ def test_a_fix_repeated_with_other_fields_is_a_duplicate_whatever_the_order():
     points = log(CRUISE)
     plain, full = make_fixes(points), make_fixes(points, heading_deg=3, nav_status=0)
     for parts in ((plain, full), (full, plain)):
-        [(kept, *_)], dropped = split(*parts)
-        assert (kept.tobytes(), dropped) == (full.tobytes(), {"duplicate": 61})
+        [(kept, reason, _)], dropped = split(*parts)
+        assert (kept.tobytes(), reason, dropped) == (full.tobytes(), "end_of_data", {"duplicate": 61})
 
 
 def test_a_named_track_is_cleaned_but_not_split():
