@@ -4,7 +4,7 @@
 
 Each file has the columns vessel_id, time, lon, lat and sog. A cut is an end of a voyage that is neither a
 stop nor the vessel's last fix. A scrap is a voyage of under 2 km or 10 points. Lengths are compared with
-what the reported speeds give, on voyages of over 20 km that have no silence.
+what the reported speeds give, on voyages of over 20 km with no silence of over 2 hours.
 """
 
 import sys
@@ -48,7 +48,7 @@ def passage(rng: Random) -> tuple[Points, int]:
 
     def swing(hours: float) -> Velocities:
         bearing = wander(hours, 1.5, 3) + wander(hours, 0.3, 0.2)
-        return np.diff(rng.uniform(150, 450) / TICK_S * np.exp(1j * bearing))
+        return np.asarray(np.diff(rng.uniform(150, 450) / TICK_S * np.exp(1j * bearing)))
 
     course, speed_kn, berth = rng.choice([0, np.pi]), rng.uniform(9, 14), np.zeros(DAY_S // TICK_S)
     spells = [berth, sail(0.5, 5), sail(rng.uniform(100, 400), speed_kn)]
@@ -61,7 +61,9 @@ def passage(rng: Random) -> tuple[Points, int]:
     lon = np.cumsum(velocity.real / np.cos(np.radians(lat))) * TICK_S / DEGREE_M + rng.uniform(0, 360)
     error_deg = rng.normal(0, 5 / DEGREE_M, (2, len(lat)))
     time_s = TICK_S * np.arange(len(lat))
-    points = make_points(lon % 360 - 180 + error_deg[0], lat + error_deg[1], time_s, abs(velocity) / KNOT_M_S)
+    points = make_points(
+        lon % 360 - 180 + error_deg[0], lat + error_deg[1], time_s, np.abs(velocity) / KNOT_M_S
+    )
     return points, 1 + anchors
 
 
@@ -154,7 +156,7 @@ def report(name: str, tracks: list[Points]) -> None:
         if length_m < 2000 or len(own) < 10:
             scraps += 1
             broken_off += (silent_s[[fixes[0] - 1, fixes[-1]]] > Rules().gap_s).any()
-        if reported_m > 20_000 and np.diff(own["time_s"]).max() <= Rules().gap_s:
+        if reported_m > 20_000 and np.diff(own["time_s"]).max() <= 2 * HOUR_S:
             errors.append(length_m / reported_m - 1)
     too_long = f"{np.mean(np.array(errors) > 0.02):.1%}" if len(errors) >= 50 else ""
     print_row(name, len(found), cuts, scraps, broken_off, too_long)
