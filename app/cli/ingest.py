@@ -28,7 +28,7 @@ def ingest(
     column: Columns = None,
     date_order: Dates = None,
     time_zone: TimeZone = None,
-    encoding: Encoding = "utf-8",
+    encoding: Encoding = None,
     rejects: Annotated[Path | None, Option(help="List the dropped rows in this CSV file.")] = None,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Show how the files are understood; store nothing.")

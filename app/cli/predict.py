@@ -35,7 +35,7 @@ def predict(
     column: Columns = None,
     date_order: Dates = None,
     time_zone: TimeZone = None,
-    encoding: Encoding = "utf-8",
+    encoding: Encoding = None,
 ) -> None:
     """Forecast each vessel in a file, from its own last position."""
     from pydantic_core import to_json

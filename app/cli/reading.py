@@ -20,7 +20,7 @@ def _time_zone(name: str | None) -> str | None:
     return name
 
 
-def _encoding(name: str) -> str:
+def _encoding(name: str | None) -> str | None:
     try:
         io.TextIOWrapper(io.BytesIO(), name)
     except LookupError:
@@ -35,7 +35,10 @@ Dates = Annotated[DateOrder | None, Option(help="How to read dates such as 01/09
 TimeZone = Annotated[
     str | None, Option(callback=_time_zone, help="Zone of times that name none.", show_default="UTC")
 ]
-Encoding = Annotated[str, Option(callback=_encoding, help="Encoding of text files.")]
+Encoding = Annotated[
+    str | None,
+    Option(callback=_encoding, help="Encoding of text files.", show_default="UTF-8, UTF-16 or Windows-1252"),
+]
 
 
 def read_options(columns: Columns, date_order: Dates, time_zone: TimeZone, encoding: Encoding) -> ReadOptions:

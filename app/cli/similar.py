@@ -27,7 +27,7 @@ def similar(
     column: Columns = None,
     date_order: Dates = None,
     time_zone: TimeZone = None,
-    encoding: Encoding = "utf-8",
+    encoding: Encoding = None,
 ) -> None:
     """Find the stored voyages most like each trajectory in a file."""
     from dataclasses import replace

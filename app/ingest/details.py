@@ -38,26 +38,21 @@ NAV_STATUS_UNKNOWN = 15
 
 def details(cells: Mapping[str, str], date_order: DateOrder | None, draught_unit_m: float) -> Details:
     """From tidy cells, by role."""
-
-    def said(role: str) -> str | None:
-        text = cells.get(role, "").rstrip("@ ")  # AIS pads text with @
-        return None if is_nothing(text) else text[:MAX_TEXT_CHARS]
-
-    def metres(limit_m: float, *roles: str, unit_m: float = 1) -> float | None:
-        size_m = sum(number(cells.get(role, "").removesuffix("m")) for role in roles) * unit_m
-        return round(size_m, 2) if 0 < size_m <= limit_m else None
-
-    imo, call_sign = IMO.fullmatch(cells.get("imo", "")), said("call_sign")
-    eta = cells.get("eta") or "{}-{} {}:{}".format(*(f"{number(cells.get(p, '')):02.0f}" for p in ETA_PARTS))
+    cell = cells.get
+    imo, call_sign, eta = IMO.fullmatch(cell("imo", "")), _text(cell("call_sign", "")), cell("eta", "")
+    if not eta and "eta_month" in cells:
+        eta = "{:02.0f}-{:02.0f} {:02.0f}:{:02.0f}".format(*(number(cell(part, "")) for part in ETA_PARTS))
+    length_m = _size(MAX_LENGTH_M, cell("length_m")) or _size(MAX_LENGTH_M, cell("to_bow"), cell("to_stern"))
+    width_m = _size(MAX_WIDTH_M, cell("width_m")) or _size(MAX_WIDTH_M, cell("to_port"), cell("to_starboard"))
     return Details(
-        vessel_name=said("vessel_name"),
-        ship_type=ship_type(cells.get("ship_type", "")),
+        vessel_name=_text(cell("vessel_name", "")),
+        ship_type=ship_type(cell("ship_type", "")),
         imo=imo[1] if imo else None,
         call_sign=call_sign if call_sign and call_sign.strip("0") else None,
-        length_m=metres(MAX_LENGTH_M, "length_m") or metres(MAX_LENGTH_M, "to_bow", "to_stern"),
-        width_m=metres(MAX_WIDTH_M, "width_m") or metres(MAX_WIDTH_M, "to_port", "to_starboard"),
-        draught_m=metres(MAX_DRAUGHT_M, "draught_m", unit_m=draught_unit_m),
-        destination=said("destination"),
+        length_m=length_m,
+        width_m=width_m,
+        draught_m=_size(MAX_DRAUGHT_M, cell("draught_m"), unit_m=draught_unit_m),
+        destination=_text(cell("destination", "")),
         eta=times.eta(eta, date_order),
     )
 
@@ -69,3 +64,14 @@ def nav_status(given: str) -> float:
     if coded := re.match(r"(\d{1,3})(?:[.,]0*$|$|\s*[-:( ]\s*[a-z])", text):
         return int(coded[1]) if int(coded[1]) < NAV_STATUS_UNKNOWN else nan
     return next((code for code, words in NAV_STATUS_WORDS.items() if re.search(words, text)), nan)
+
+
+def _text(cell: str) -> str | None:
+    text = cell.rstrip("@ ")  # AIS pads text with @
+    return None if not text or is_nothing(text) else text[:MAX_TEXT_CHARS]
+
+
+@lru_cache(maxsize=1 << 14)
+def _size(limit_m: float, *parts: str | None, unit_m: float = 1) -> float | None:
+    size_m = sum(number((part or "").removesuffix("m")) for part in parts) * unit_m
+    return round(size_m, 2) if 0 < size_m <= limit_m else None

@@ -1,6 +1,7 @@
 """Cells as numbers."""
 
 import re
+from collections.abc import Callable
 from math import nan
 
 import numpy as np
@@ -15,11 +16,13 @@ NOTHING = (
     r"|unknown( value)?|undefined|not available|no data|#(value!|ref!|null!|div/0!|num!|name\?)"
 )
 _NOTHING, _NUMBER = re.compile(NOTHING, re.IGNORECASE), re.compile(NUMBER)
-POINT_WKT = r"(?i)^\s*(?:SRID=\d+;)?POINT\s*Z?M?\s*\(\s*(?P<lon>[^\s)]+)\s+(?P<lat>[^\s)]+)"
+UNIT = r"(?i)\s*(°|deg|kn|kts?|knots)$"
 
 
 def floats(cells: pa.Array) -> Floats:
     """NaN where a cell holds no number. A decimal comma is a point: no position or speed has thousands."""
+    if pa.types.is_dictionary(cells.type):
+        return mapped(cells, number)
     if not pa.types.is_string(cells.type):
         return _doubles(cells)
     try:
@@ -27,6 +30,7 @@ def floats(cells: pa.Array) -> Floats:
         return _doubles(cells)
     except pa.ArrowInvalid:
         text = pc.utf8_trim_whitespace(pc.utf8_normalize(cells, "NFKC"))
+        text = pc.replace_substring_regex(text, UNIT, "")
         text = pc.replace_substring(pc.replace_substring(text, ",", "."), "\N{MINUS SIGN}", "-")
         return _doubles(pc.if_else(pc.match_substring_regex(text, NUMBER), text, None))
 
@@ -48,22 +52,12 @@ def is_blank(cells: pa.Array) -> Mask:
     return np.asarray(blank.fill_null(True), bool)
 
 
-def lon_lat(geometries: pa.Array) -> tuple[Floats, Floats]:
-    """The coordinates of points in well-known text or binary; NaN for any other shape."""
-    if pa.types.is_string(geometries.type):
-        lon, lat = pc.extract_regex(geometries, POINT_WKT).flatten()
-        return floats(lon), floats(lat)
-    head_bytes = 29  # byte order, type, perhaps PostGIS's 4 bytes of SRID, x and y, and some to spare
-    padded = pc.binary_join_element_wise(geometries.fill_null(b""), b"\xff" * head_bytes, b"")
-    heads = pc.binary_slice(padded, 0, head_bytes).cast(pa.binary(head_bytes))
-    wkb = np.frombuffer(heads.buffers()[1], np.uint8, len(heads) * head_bytes).reshape(-1, head_bytes)
-    coordinates = np.full((len(wkb), 2), np.nan)
-    for mark, order in enumerate("><"):
-        kind = wkb[:, 1:5].copy().view(f"{order}u4")[:, 0]
-        is_point = (wkb[:, 0] == mark) & ((kind & 0xFFFF) % 1000 == 1)
-        xy = np.where((kind & 0x20000000 > 0)[:, None], wkb[:, 9:25], wkb[:, 5:21])
-        coordinates[is_point] = xy[is_point].view(f"{order}f8")
-    return coordinates[:, 0], coordinates[:, 1]
+def mapped(cells: pa.Array, read: Callable[[str], float]) -> Floats:
+    """What `read` makes of each cell, for a column of few distinct values. An empty cell is ""."""
+    distinct = pc.dictionary_encode(cells)
+    texts = [*distinct.dictionary.cast(pa.string()).to_pylist(), ""]
+    at = np.asarray(distinct.indices.cast(pa.int32()).fill_null(len(texts) - 1))
+    return np.array([read(text) for text in texts], float).take(at)
 
 
 def _doubles(cells: pa.Array) -> Floats:

@@ -12,7 +12,7 @@ class ReadOptions:
     columns: Mapping[str, str] = field(default_factory=dict)  # role to column; "" means that there is none
     date_order: DateOrder | None = None
     time_zone: str | None = None  # of times that name none
-    encoding: str = "utf-8"
+    encoding: str | None = None  # without it, any that Excel saves
 
 
 NO_OPTIONS = ReadOptions()

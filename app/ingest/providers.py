@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from app.ingest.options import DateOrder
-from model.tracks.trajectory import Points
+from model.arrays import Floats
 
 
 @dataclass(frozen=True)
@@ -17,14 +17,13 @@ class Provider:
     signature: frozenset[str] = frozenset()  # a file that has all these columns is the provider's
     columns: Mapping[str, str] = field(default_factory=dict)
     date_order: DateOrder | None = None
-    repair: Callable[[Points], None] = lambda points: None
-    verbatim: bool = False  # ids and names need no tidying
+    repair_courses: Callable[[Floats], Floats] = lambda courses: courses
+    verbatim: bool = False  # ids, names and units need no second look
 
 
-def _unwrap_courses(points: Points) -> None:
+def _unwrap_courses(courses: Floats) -> Floats:
     """Older files hold the 12 bits of the course as a signed number of tenths."""
-    course = points["cog_deg"]
-    course[course < 0] = np.round(course[course < 0].astype(float) + 409.6, 1)
+    return np.where(courses < 0, np.round(courses + 409.6, 1), courses)
 
 
 SIDES = {"to_bow": "a", "to_stern": "b", "to_port": "c", "to_starboard": "d"}
@@ -33,11 +32,16 @@ PROVIDERS = (
     Provider(
         "clais export", frozenset({"trajectoryid", "vesselid", "vesselname", "shiptype"}), verbatim=True
     ),
-    Provider("MarineCadastre", frozenset({"basedatetime", "mmsi"}), repair=_unwrap_courses),
+    Provider("MarineCadastre", frozenset({"basedatetime", "mmsi"}), repair_courses=_unwrap_courses),
     Provider("Danish Maritime Authority", frozenset({"typeofmobile", "timestamp"}), SIDES, date_order="dmy"),
     Provider("Kystverket", frozenset({"datetimeutc", "messagenr"}), {"message_type": "messagenr"}),
     Provider("Digitraffic", frozenset({"timestampexternal"}), {"time": "timestampexternal"}),
     Provider("AISHub", frozenset({"mmsi", "longitude", "navstat", "dest"}), {"ship_type": "type", **SIDES}),
+    Provider(
+        "AIS-catcher",
+        frozenset({"rxtime", "mmsi"}),
+        {"lon": "lon", "lat": "lat", "time": "rxtime", "message_type": "type"},
+    ),
     Provider(
         "aisstream",
         frozenset({"metadata.timeutc", "messagetype"}),

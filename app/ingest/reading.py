@@ -1,47 +1,40 @@
-"""From a file to fixes: read its cells as positions, times and vessels, and rule out the other rows."""
+"""From a file to fixes: read its cells as positions, times and vessels, and rule out the other rows.
+
+What holds for a whole file, such as its units, is settled first. That is done on a fixed number of rows, so
+it does not depend on where a reader's blocks happen to end.
+"""
 
 import zipfile
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, partial
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from app.executor import results
 from app.export.tables import iso_8601, timestamps
-from app.ingest import numbers, times
+from app.ingest import coordinates, diagnosis, numbers, times, units
 from app.ingest.details import nav_status
-from app.ingest.identities import Identity, identify
-from app.ingest.layout import DETAIL_ROLES, plain
+from app.ingest.identities import Identifier, Identity
+from app.ingest.layout import NoPositionError, plain, role_of
 from app.ingest.options import DateOrder, ReadOptions, UnreadableError
-from app.ingest.readers.block import Block
+from app.ingest.readers.block import Block, regrouped
 from app.ingest.readers.formats import reader_for
 from app.ingest.sources import Source
 from model.arrays import Floats, Ints, Mask
 from model.errors import UserError
-from model.tracks.fixes import Fixes, make_fixes
+from model.tracks.fixes import FIX, Fixes
 from model.tracks.rules import RowOutcome
-from model.tracks.trajectory import Points, make_points
 
-MAX_SOG_KN = 102.25  # AIS counts to 102.2, and 102.3 means unknown
-LONG_RANGE, LONG_RANGE_NO_SPEED = 27, 63  # message 27 counts whole knots, in six bits
-AIS_UNITS = {"lon": 600_000, "lat": 600_000, "sog_kn": 10, "cog_deg": 10}
-MIN_READABLE = 0.1  # a column of which less can be read is not what its name suggests
+SAMPLE_ROWS = 50_000  # minutes of a nation's traffic, or days of one ship's
+NO_SPEED_KN = 102.3  # AIS's "not available"; it counts to 102.2
+LONG_RANGE, LONG_RANGE_NO_SPEED, LONG_RANGE_NO_COURSE = 27, 63, 511  # message 27 has fewer bits for each
 DAMAGE = (OSError, EOFError, UnicodeError, pa.ArrowException, zipfile.BadZipFile, zlib.error)
-EXPECTED = {
-    "lon": "a longitude in decimal degrees",
-    "lat": "a latitude in decimal degrees",
-    "geometry": "a point in degrees of longitude and latitude",
-    "time": "a date and time such as 2020-12-01 11:31:39, or seconds since 1970",
-    "sog_kn": "a number of knots",
-    "cog_deg": "a number of degrees",
-}
 
 
 class Batch(NamedTuple):
@@ -65,43 +58,68 @@ class FileReport:
     one_vessel: str | None = None  # its id, if the file names none
     first_fix: str | None = None
     notes: list[str] = field(default_factory=list)  # whole sentences, on what was converted or set aside
-    likeliest_cause: str | None = None  # if no row has a usable position and time: a sentence on why
+    likeliest_cause: str | None = None  # in whole sentences, if the file has rows and none can be used
 
 
 class Reading:
-    """One file's batches."""
+    """One file's batches. The report is whole once the last has been taken."""
 
     def __init__(self, source: Source, options: ReadOptions, *, as_is: bool) -> None:
         self.source, self.options, self.as_is = source, options, as_is
         self.report = FileReport(str(source), "")
         self.done_bytes = 0.0
-        self._identify = cache(self._identify_once)
+        # Few files raise these questions, and an answer may take a pass over the whole file.
         self._date_order = cache(self._find_date_order)
+        self._runs_to_360 = cache(lambda: coordinates.runs_to_360(map(self._degrees, self._blocks())))
+        self._is_wrapped = False
 
     def __iter__(self) -> Iterator[Batch]:
         try:
-            self.report.format, self._read = reader_for(self.source, self.options)
-            with self.source.open() as content:
-                blocks = self._read(content, self.options)
-                if (first := next(blocks, None)) is None:
-                    return
-                self._understand(first)
-                tasks = ((block.share_read, partial(self._batch, block)) for block in chain([first], blocks))
-                for share, batch in results(tasks):
-                    self.done_bytes = share * self.source.size_bytes if share else content.consumed_bytes
-                    self.report.first_fix = self.report.first_fix or _first_fix(batch)
-                    yield batch
+            yield from self._batches()
         except (UnreadableError, PermissionError, RuntimeError) as error:  # zipfile's, for a password
-            raise UserError(f"{self.source}: {error}") from None
+            if not (isinstance(error, NoPositionError) and self.source.may_be_a_document):
+                raise UserError(f"{self.source}: {error}") from None
+            self.report.notes.append("The file holds no positions, and was skipped.")
         except DAMAGE as error:
             raise UserError(f"{self.source} is damaged ({error}). Download or export it again.") from None
 
-    def _understand(self, first: Block) -> None:
+    def _batches(self) -> Iterator[Batch]:
+        self.report.format, self._read = reader_for(self.source, self.options)
+        with self.source.open() as content:
+            blocks, head = self._read(content), list[Block]()
+            while sum(len(b.rows) + len(b.faults) for b in head) < SAMPLE_ROWS and (
+                block := next(blocks, None)
+            ):
+                head.append(block)
+            if not head:
+                return
+            self._understand(head)
+            tally = diagnosis.Tally()
+            tasks = ((block.share_read, partial(self._batch, block)) for block in chain(head, blocks))
+            del head
+            for share, batch in results(tasks):
+                self.done_bytes = share * self.source.size_bytes if share else content.consumed_bytes
+                self.report.first_fix = self.report.first_fix or _first_fix(batch)
+                tally.add(batch.fixes, batch.outcomes, batch.rows)
+                yield batch
+        if tally.look_swapped():
+            raise diagnosis.swapped(self.report.columns, "many latitudes are beyond 90")
+        if self._is_wrapped:
+            self.report.notes.append("Longitudes ran from 0 to 360, and were converted.")
+        self.report.likeliest_cause = tally.likeliest_cause(self.report.format, self.report.columns)
+
+    def _blocks(self) -> Iterator[Block]:
+        """Another pass over the file."""
+        with self.source.open() as content:
+            yield from self._read(content)
+
+    def _understand(self, head: list[Block]) -> None:
         """Settle what holds for the whole file, and refuse a file that is plainly not understood."""
+        first = next(regrouped(head, SAMPLE_ROWS))
         self._provider, columns = first.layout.provider, first.layout.columns
-        if first.faults and not len(first.rows) and self.report.format != "NMEA":
+        if head[0].faults and not len(first.rows) and self.report.format != "NMEA":
             raise UnreadableError(
-                f"no row could be read, from row {first.faults[0][0]} on. "
+                f"no row could be read, from row {head[0].faults[0][0]} on. "
                 "Each needs a cell for every column, and quotes around a cell that holds the separator."
             )
         if not self.as_is and not columns.keys() & {"time", "date"}:
@@ -109,148 +127,154 @@ class Reading:
                 "it has no column of times, which voyages need. "
                 "Name one with --column time=NAME, or store the tracks as they are with --as-is."
             )
-        self._vessel_role = _vessel_role(first)
-        self._is_mmsi = "mmsi" in plain("".join(columns.get(self._vessel_role or "", ())))
-        shown = {role: " or ".join(names) for role, names in columns.items()}
-        if self._vessel_role:
-            shown["vessel_id"] = shown[self._vessel_role]
-        elif "trajectory_id" not in columns:
-            self.report.one_vessel = self.source.stem
-            shown.pop("vessel_name", None)  # it names the rows
+        self._identify(first)
+        self._time_format = times.Format.of(first.column("date"), first.column("time"))
+        self._vessel_numbers: dict[str | None, int] = {}
+        sample = self._sample(first)
+        self._units = units.Units()
+        if not self._provider.verbatim and self.report.format != "NMEA":
+            is_whole = sum(len(block.rows) + len(block.faults) for block in head) < SAMPLE_ROWS
+            later = islice(regrouped([] if is_whole else self._blocks(), SAMPLE_ROWS), 1, None)
+            self._units = units.settle(
+                sample,
+                map(self._sample, later),
+                speed_column=plain("".join(columns.get("sog_kn", [])[:1])).replace(".", ""),
+                is_geographic="lat" in self.report.columns.get("lat", "").lower()
+                or "lat" in self.options.columns,
+            )
+        self._identifier.draught_unit_m = 0.1 if self._units.per_degree == units.AIS_PER_DEGREE else 1
+        self.report.notes += first.layout.notes + self._units.notes
+        if self._time_format.is_serial:
+            self.report.notes.append("Dates were a spreadsheet's serial numbers, and were converted.")
+        if first.crs:
+            self.report.notes.append(
+                "Positions were converted to WGS 84 from the file's own reference system."
+            )
+
+        if coordinates.has_letters_of_other_axis(first):
+            raise diagnosis.swapped(self.report.columns, "the longitudes are marked N or S")
+        if self._units.is_swapped and "lon" not in self.options.columns:
+            raise diagnosis.swapped(
+                self.report.columns, "the courses and speeds fit only the other way round"
+            )
+        lon, lat = self._units.degrees(sample.lon), self._units.degrees(sample.lat)
+        # Past 360 a coordinate is in metres or some other unit, rather than merely wrong.
+        is_read = {"lon": abs(lon) <= 360, "lat": abs(lat) <= 360, "geometry": abs(lon) <= 360}
+        is_read |= {role: ~np.isnan(first.floats(role)) for role in ("sog_kn", "cog_deg")}
+        is_read["time" if "time" in columns else "date"] = ~np.isnan(sample.time_s)
+        diagnosis.refuse_unread_columns(first, is_read)
+
+    def _identify(self, first: Block) -> None:
+        """Find where the file names its vessels, and report each role's column."""
+        partitions = self.source.partitions.items()
+        given = next((value for key, value in partitions if (role_of(key) or [""])[0] == "vessel_id"), None)
+        self._identifier = Identifier(
+            first,
+            file_id=self.source.label if given is None else given,
+            is_file_id_given=given is not None,
+            as_is=self.as_is,
+        )
+        self._identifier.date_order = self.options.date_order or self._provider.date_order
+        shown = {role: " or ".join(names) for role, names in first.layout.columns.items()}
+        if self._identifier.vessel_role:
+            shown["vessel_id"] = shown[self._identifier.vessel_role]
+        elif given is None and self._identifier.one_vessel:
+            self.report.one_vessel = self._identifier.one_vessel
+            shown.pop("vessel_name", None)  # the column names the rows
         shown.pop("id", None)
         self.report.provider, self.report.columns = self._provider.name, shown
 
-        self._is_raw = False
-        points = self._points(first)
-        if self._provider.name == "AISHub" and np.mean(abs(points["lat"]) > 1000) > 0.5:
-            self._is_raw = True
-            points = self._points(first)
-        for role, cells, values in [
-            *((role, first.column(role), points[role]) for role in ("lon", "lat", "sog_kn", "cog_deg")),
-            ("geometry", first.column("geometry"), points["lon"]),
-            ("time", _time_cells(first), points["time_s"]),
-        ]:
-            # Past 360 a coordinate is in metres or some other unit, rather than merely wrong.
-            is_read = abs(values) <= (360 if role in ("lon", "lat", "geometry") else np.inf)
-            if cells is not None and is_read.sum() < MIN_READABLE * len(values):
-                _refuse_if_mostly_unread(role, shown.get(role) or shown["date"], cells, is_read, first.rows)
+    def _sample(self, block: Block) -> units.Sample:
+        ids = block.column(self._identifier.vessel_role or "trajectory_id")
+        number = self._vessel_numbers
+        vessel = 0 if ids is None else numbers.mapped(ids, lambda text: number.setdefault(text, len(number)))
+        vessels = np.broadcast_to(vessel, len(block.rows)).astype(np.int64)
+        return units.Sample(vessels, self._time_s(block), *coordinates.lon_lat(block), *self._motion(block))
+
+    def _time_cells(self, block: Block) -> pa.Array | None:
+        return self._time_format.joined(block.column("date"), block.column("time"))
+
+    def _time_s(self, block: Block) -> Floats:
+        if (cells := self._time_cells(block)) is None:
+            return np.full(len(block.rows), np.nan)
+        return self._time_format.seconds(cells, self._date_order, self.options.time_zone)
+
+    def _degrees(self, block: Block) -> tuple[Floats, Floats]:
+        lon, lat = coordinates.lon_lat(block)
+        return self._units.degrees(lon), self._units.degrees(lat)
+
+    def _motion(self, block: Block) -> tuple[Floats, Floats]:
+        """Speeds and courses in the file's own units, less the values that mean "not available" in any."""
+        speed, course = block.floats("sog_kn"), self._provider.repair_courses(block.floats("cog_deg"))
+        is_missing = (speed < 0) | (abs(speed - NO_SPEED_KN) < 0.01) | (speed >= 10 * NO_SPEED_KN)
+        if len(at := np.flatnonzero(speed == LONG_RANGE_NO_SPEED)):
+            is_missing[at] = block.floats("message_type")[at] == LONG_RANGE
+            is_missing[at] |= course[at] == LONG_RANGE_NO_COURSE
+        return np.where(is_missing, np.nan, speed), course
 
     def _batch(self, block: Block) -> Batch:
-        points = self._points(block)
-        lon, lat, sog, cog = (points[name] for name in ("lon", "lat", "sog_kn", "cog_deg"))
-        sog[~((sog >= 0) & (sog < MAX_SOG_KN))] = np.nan
-        cog[~((cog >= 0) & (cog < 360))] = np.nan
-        if (kinds := block.column("message_type")) is not None:
-            at = np.flatnonzero(sog == LONG_RANGE_NO_SPEED)
-            sog[at[numbers.floats(kinds.take(at).cast(pa.string())) == LONG_RANGE]] = np.nan
-        fixes = make_fixes(points, _heading_deg(block), _nav_status(block))
-        identity, identified = self._identities(block)
+        (lon, lat), time_s, (speed, course) = self._degrees(block), self._time_s(block), self._motion(block)
+        is_placed = (abs(lon) <= 180) & (abs(lat) <= 90)
+        if (
+            not is_placed.all()
+            and (is_past := coordinates.is_past_180(lon, lat)).any()
+            and self._runs_to_360()
+        ):
+            lon, is_placed, self._is_wrapped = (
+                np.where(is_past, np.round(lon - 360, 10), lon),
+                is_placed | is_past,
+                True,
+            )
+        if not self.as_is:
+            is_placed &= (lon != 0) | (lat != 0)  # what a receiver with no fix reports
+
+        count, statuses = len(block.rows), block.column("nav_status")
+        fixes = np.empty(count + len(block.faults), FIX)
+        fixes[count:] = np.nan
+        for name, values in {
+            "lon": lon,
+            "lat": lat,
+            "time_s": time_s,
+            "sog_kn": _within(speed, self._units.per_knot, NO_SPEED_KN - 0.05),
+            "cog_deg": _within(course, self._units.course_per_degree, 360),
+            "heading_deg": _within(block.floats("heading_deg"), 1, 360)
+            if "heading_deg" in block.layout.columns
+            else np.nan,
+            "nav_status": np.nan if statuses is None else numbers.mapped(statuses, nav_status),
+        }.items():
+            fixes[name][:count] = values
+
+        identity, identified = self._identifier.of(block)
         outcomes = np.array([outcome for _, outcome in identified], np.int8)[identity]
 
         def rule_out(rows: Mask, outcome: RowOutcome) -> None:
             outcomes[rows & (outcomes == RowOutcome.kept)] = outcome
 
-        is_null_island = (lon == 0) & (lat == 0) & (not self.as_is)  # what a receiver with no fix reports
-        rule_out(~((abs(lon) <= 180) & (abs(lat) <= 90)) | is_null_island, RowOutcome.bad_position)
-        timeless, cells = np.isnan(points["time_s"]), _time_cells(block)
-        if cells is not None and timeless.any():
-            rule_out(timeless & ~numbers.is_blank(cells), RowOutcome.bad_time)
-        rule_out(timeless & (not self.as_is), RowOutcome.no_time)
+        rule_out(~is_placed, RowOutcome.bad_position)
+        if (timeless := np.isnan(time_s)).any():
+            if (cells := block.column("time" if "time" in block.layout.columns else "date")) is not None:
+                rule_out(timeless & ~numbers.is_blank(cells), RowOutcome.bad_time)
+            rule_out(timeless & (not self.as_is), RowOutcome.no_time)
         identities = [found for found, _ in identified]
         if not block.faults:
             return Batch(fixes, outcomes, block.rows, identity, identities)
         rows, faults = np.array(block.faults).T
         return Batch(
-            np.r_[fixes, make_fixes(make_points(np.full(len(rows), np.nan), np.nan))],
+            fixes,
             np.r_[outcomes, faults].astype(np.int8),
             np.r_[block.rows, rows],
             np.r_[identity, np.full(len(rows), len(identities))],
             [*identities, Identity(None, None)],
         )
 
-    def _points(self, block: Block) -> Points:
-        def values(role: str) -> Floats:
-            cells = block.column(role)
-            return np.full(len(block.rows), np.nan) if cells is None else numbers.floats(cells)
-
-        geometry, cells = block.column("geometry"), _time_cells(block)
-        lon, lat = (values("lon"), values("lat")) if geometry is None else numbers.lon_lat(geometry)
-        time_s = np.nan if cells is None else times.seconds(cells, self._date_order, self.options.time_zone)
-        with np.errstate(over="ignore"):  # a speed too large for float32 is out of range anyway
-            points = make_points(lon, lat, time_s, values("sog_kn"), values("cog_deg"))
-        self._provider.repair(points)
-        for name, parts in AIS_UNITS.items() if self._is_raw else ():
-            points[name] /= parts
-        return points
-
-    def _identities(self, block: Block) -> tuple[Ints, list[tuple[Identity, RowOutcome]]]:
-        """Rows are many and vessels few, so each distinct combination of cells is looked at once."""
-        roles = {role: role for role in ("trajectory_id", "message_type", *DETAIL_ROLES)}
-        if self._vessel_role:
-            roles["vessel_id"] = self._vessel_role
-        elif self.report.one_vessel:
-            del roles["vessel_name"]
-        found = {role: block.column(source) for role, source in roles.items()}
-        columns = {role: pc.dictionary_encode(cells) for role, cells in found.items() if cells is not None}
-        combination, count = _combinations(list(columns.values()), len(block.rows))
-        example = np.empty(count, np.int64)
-        example[combination] = np.arange(len(combination))
-        texts = [
-            c.take(example).dictionary_decode().cast(pa.string()).fill_null("") for c in columns.values()
-        ]
-        each = zip(*(text.to_pylist() for text in texts), strict=True) if texts else [()] * count
-        names = tuple(columns)
-        return combination, [self._identify(names, cells) for cells in each]
-
-    def _identify_once(self, roles: tuple[str, ...], cells: tuple[str, ...]) -> tuple[Identity, RowOutcome]:
-        by_role = {"vessel_id": self.report.one_vessel or ""} | dict(zip(roles, cells, strict=True))
-        return identify(
-            by_role,
-            verbatim=self._provider.verbatim,
-            is_mmsi=self._is_mmsi,
-            as_is=self.as_is,
-            date_order=self.options.date_order or self._provider.date_order,
-            draught_unit_m=0.1 if self._is_raw else 1,
-        )
-
     def _find_date_order(self) -> DateOrder:
-        if order := self.options.date_order or self._provider.date_order:
-            return order
-        with self.source.open() as content:
-            return times.settle_order(map(_time_cells, self._read(content, self.options)))
+        order = self.options.date_order or self._provider.date_order
+        return order or times.settle_order(map(self._time_cells, self._blocks()))
 
 
-def _combinations(columns: list[pa.DictionaryArray], row_count: int) -> tuple[Ints, int]:
-    """Number the distinct rows. Their codes are the digits of one integer, hashed only when it is full."""
-
-    def renumbered(codes: Ints) -> tuple[Ints, int]:
-        distinct = pc.dictionary_encode(pa.array(codes))
-        return np.asarray(distinct.indices).astype(np.int64), len(distinct.dictionary)
-
-    combination, count = np.zeros(row_count, np.int64), 1
-    for cells in columns:
-        base = len(cells.dictionary) + 1
-        if count * base >= 1 << 63:
-            combination, count = renumbered(combination)
-        combination *= base
-        combination += np.asarray(cells.indices.fill_null(base - 1))
-        count *= base
-    return renumbered(combination)
-
-
-def _heading_deg(block: Block) -> Floats | float:
-    if (cells := block.column("heading_deg")) is None:
-        return np.nan
-    heading_deg = numbers.floats(cells)
-    return np.where((heading_deg >= 0) & (heading_deg < 360), heading_deg, np.nan)
-
-
-def _nav_status(block: Block) -> Floats | float:
-    if (cells := block.column("nav_status")) is None:
-        return np.nan
-    distinct = pc.dictionary_encode(cells)
-    codes = [nav_status(text or "") for text in distinct.dictionary.cast(pa.string()).to_pylist()]
-    return np.array([*codes, np.nan]).take(np.asarray(distinct.indices.fill_null(len(codes))))
+def _within(values: Floats, per_unit: float, limit: float) -> Floats:
+    values = values if per_unit == 1 else values / per_unit
+    return np.where((values >= 0) & (values < limit), values, np.nan)
 
 
 def _first_fix(batch: Batch) -> str | None:
@@ -268,30 +292,3 @@ def _first_fix(batch: Batch) -> str | None:
     return f"row {batch.rows[at]}: " + ", ".join(
         f"{name} {v!s}" for name, v in values.items() if v is not None
     )
-
-
-def _time_cells(block: Block) -> pa.Array | None:
-    return times.joined(block.column("date"), block.column("time"))
-
-
-def _vessel_role(block: Block) -> str | None:
-    """Without a column of vessel ids, an id or a name serves, unless it just numbers or names the rows."""
-    if "vessel_id" in block.layout.columns:
-        return "vessel_id"
-    for role in () if "trajectory_id" in block.layout.columns else ("id", "vessel_name"):
-        cells = block.column(role)
-        if cells is not None and 0 < len(pc.unique(cells).drop_null()) < len(cells) - cells.null_count:
-            return role
-    return None
-
-
-def _refuse_if_mostly_unread(role: str, name: str, cells: pa.Array, is_read: Mask, rows: Ints) -> None:
-    is_binary = pa.types.is_binary(cells.type)
-    is_filled = np.asarray(cells.is_valid()) if is_binary else ~numbers.is_blank(cells)
-    if is_read.sum() < MIN_READABLE * is_filled.sum():
-        at = np.flatnonzero(is_filled & ~is_read)[0]
-        value = "another shape or unit" if is_binary else repr(str(cells[at].as_py())[:60])
-        raise UnreadableError(
-            f"row {rows[at]} has {value} in column {name!r}, where {EXPECTED[role]} was expected. "
-            f"Convert the column, or name another with --column {role}=NAME."
-        )

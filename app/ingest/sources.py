@@ -2,16 +2,21 @@
 
 import glob
 import io
+import os
 import re
+import shutil
+import tempfile
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
 from typing import IO, Any
+from urllib.parse import unquote
 
 import pyarrow as pa
 
+from app.ingest.labels import labels
 from app.ingest.options import UnreadableError
 from model.errors import UserError
 
@@ -19,11 +24,12 @@ MAX_EXPANSION = 200  # AIS text compresses about 5 to 20 times, and a bomb 1,000
 SMALL_BYTES = 8 << 20  # anything may expand to this much
 MAX_LINE_CHARS = 1 << 20
 BLOCK_CHARS = 16 << 20
+COPY_IN_MEMORY_BYTES = 64 << 20
 
-CODECS = {b"\x1f\x8b": "gzip", b"\x28\xb5": "zstd"}
+CODECS = {b"\x1f\x8b\x08": "gzip", b"\x28\xb5\x2f": "zstd", b"BZh": "bz2"}
 DATA_NAME = re.compile(
-    r"(?!readme|licen[cs]e|[._])(.+?)"
-    r"(\.(csv|tsv|txt|log|(geo)?parquet|pq|(geo|nd|mf)?jsonl?|gpx|nmea|nm4|ais|zip|gz|zst))+",
+    r"(?!readme|licen[cs]e|[._~])(.+?)"
+    r"(\.(csv|tsv|txt|log|(geo)?parquet|pq|(geo|nd|mf)?jsonl?|gpx|nmea|nm4|ais|xml|xls[xm]?|ods|zip|gz|zst|bz2))+",
     re.IGNORECASE,
 )
 
@@ -36,15 +42,27 @@ class Source:
     size_bytes: int  # as stored
     member: str | None = None
     data: bytes | None = field(default=None, repr=False)  # if it is in memory, and `path` only names it
+    label: str = ""  # the id of its vessel, if it names none
+    may_be_a_document: bool = False  # XML or a workbook that lay among data files, and may only describe them
 
     def __str__(self) -> str:
         return f"{self.path}/{self.member}" if self.member else str(self.path)
 
     @property
-    def stem(self) -> str:
-        name = PurePath(str(self))
-        known = DATA_NAME.fullmatch(name.name)
-        return (known[1] if known else name.stem).encode(errors="replace").decode()
+    def parts(self) -> list[str]:
+        """Its folders and archive, then its name, without extensions."""
+        path = Path(os.path.abspath(self.path)) if self.data is None else self.path  # noqa: PTH100
+        names = [*path.parts[bool(path.anchor) :], *PurePath(self.member or "").parts] or [""]
+        stems = [known[1] if (known := DATA_NAME.fullmatch(name)) else name for name in names]
+        if stems[-1] == names[-1]:
+            stems[-1] = PurePath(names[-1]).stem
+        return [stem.encode(errors="replace").decode() for stem in stems]
+
+    @property
+    def partitions(self) -> dict[str, str]:
+        """The columns that Hive, Spark and their kin keep in folder names, such as `mmsi=219000001`."""
+        pairs = (folder.split("=", 1) for folder in self.parts[:-1] if "=" in folder)
+        return {key: unquote(value).replace("__HIVE_DEFAULT_PARTITION__", "") for key, value in pairs}
 
     def stored(self) -> io.BufferedReader:
         """The bytes of the file or of the whole archive."""
@@ -58,7 +76,7 @@ class Source:
             if self.member:
                 data = stack.enter_context(stack.enter_context(zipfile.ZipFile(stored)).open(self.member))
             start = stored.tell()
-            codec = CODECS.get(data.peek(2)[:2])
+            codec = CODECS.get(data.peek(3)[:3])
             yield Content(pa.CompressedInputStream(data, codec) if codec else data, stored, start)
 
 
@@ -85,9 +103,19 @@ class Content(io.BufferedIOBase):
     def read1(self, size: int = -1) -> bytes:
         return self.read(size)
 
-    def text(self, encoding: str) -> IO[str]:
+    @contextmanager
+    def seekable_file(self) -> Iterator[IO[bytes]]:
+        """For a reader that jumps about. A compressed stream would start again at every jump back."""
+        if self.data is self._stored:
+            yield self.data
+            return
+        with tempfile.SpooledTemporaryFile(COPY_IN_MEMORY_BYTES) as copy:
+            shutil.copyfileobj(self, copy)
+            yield copy
+
+    def text(self, encoding: str | None) -> IO[str]:
         """With any line ends as newlines, no byte-order mark, and U+FFFD for bytes that are not text."""
-        return io.TextIOWrapper(self, "utf-8-sig" if encoding == "utf-8" else encoding, "replace")  # type: ignore[type-var]
+        return io.TextIOWrapper(self, "utf-8-sig" if encoding in ("utf-8", None) else encoding, "replace")  # type: ignore[type-var]
 
 
 def refuse_bomb(expanded_bytes: int, stored_bytes: int) -> None:
@@ -123,7 +151,7 @@ def in_memory(name: str, data: bytes) -> Source:
     """A file that came in a request. An archive stands for its one data file; `find` lists several."""
     source = Source(Path(name), len(data), data=data)
     found = list(_unpacked(source, []))
-    return found[0] if len(found) == 1 else source
+    return _labelled(found if len(found) == 1 else [source])[0]
 
 
 def find(paths: Sequence[Path | Source]) -> tuple[list[Source], list[str]]:
@@ -136,9 +164,19 @@ def find(paths: Sequence[Path | Source]) -> tuple[list[Source], list[str]]:
         else:
             found = [source for match in _matches(given) for source in _within(match, skipped)]
         if not found:
-            raise UserError(f"{given} holds no CSV, Parquet, JSON, GPX or NMEA file.")
+            raise UserError(f"{given} holds no CSV, Parquet, JSON, XML, GPX, NMEA or spreadsheet file.")
         sources |= {(source.path.resolve(), source.member): source for source in found}
-    return list(sources.values()), skipped
+    return _labelled(list(sources.values())), skipped
+
+
+def _labelled(sources: list[Source]) -> list[Source]:
+    found = labels([source.parts for source in sources])
+    return [replace(source, label=label) for source, label in zip(sources, found, strict=True)]
+
+
+def _found_inside(source: Source) -> Source:
+    is_document = re.search(r"(?i)\.(xml|xls[xm]?|ods)$", str(source))
+    return replace(source, may_be_a_document=bool(is_document))
 
 
 def _matches(given: Path) -> list[Path]:
@@ -153,7 +191,7 @@ def _within(path: Path, skipped: list[str]) -> Iterator[Source]:
         for child in sorted(path.iterdir()):
             is_folder = child.is_dir() and not child.is_symlink() and not child.name.startswith(".")
             if is_folder or DATA_NAME.fullmatch(child.name):
-                yield from _within(child, skipped)
+                yield from map(_found_inside, _within(child, skipped))
             else:
                 skipped.append(str(child))
     elif not path.is_file():
@@ -177,6 +215,6 @@ def _unpacked(source: Source, skipped: list[str]) -> Iterator[Source]:
         raise UserError(f"{source}: {error}") from None
     for member in members:
         if DATA_NAME.fullmatch(PurePath(member.filename).name):
-            yield replace(source, size_bytes=member.compress_size, member=member.filename)
+            yield _found_inside(replace(source, size_bytes=member.compress_size, member=member.filename))
         elif not member.is_dir():
             skipped.append(f"{source}/{member.filename}")

@@ -1,11 +1,12 @@
 """Cells as instants: seconds since 1970 in UTC, to the microsecond."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from functools import lru_cache
-from typing import get_args
+from itertools import islice
+from typing import Literal, NamedTuple, Self, get_args
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +17,8 @@ from app.ingest.options import DateOrder, UnreadableError
 from model.arrays import Floats
 
 EPOCH_RANGE_S = (6e8, 6e9)  # 1989 to 2160: narrow enough for the size of a number to show its unit
+SERIAL_RANGE = (32_509, 54_789)  # 1989 to 2050, in a spreadsheet's days; short of modified Julian dates
+SERIAL_1970 = 25_569
 MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 CLOCK = r"^\s*\d\d?[:.]\d\d([:.]\d\d|\s|[AaPpZ+-]|$)"
 PARTS = (
@@ -27,8 +30,113 @@ PARTS = (
 ETA = re.compile(r"(\w+[-/. ]\w+(?:[-/., ]+\d+)??)[T\s]+(\d\d?):(\d\d)[\d:.]*\s*(?:Z|UTC|GMT|\+00:?0*)?")
 
 
-def seconds(cells: pa.Array, date_order: Callable[[], DateOrder], zone: str | None) -> Floats:
-    """NaN where a cell holds no time. `date_order` is asked only if a date can be read in several ways."""
+Kind = Literal["moment", "date", "clock"]
+DATE_TEXT = r"(?:[a-z]{3,9},\s+)?(?:\d{1,4}[-/. ]+\w{1,9}|[a-z]{3,9}[-/. ]+\d\d?)[-/., ]+\d{1,4}"
+MIDNIGHT = r"[T ]0?0:00(:00[.0]*)?\s*(Z|UTC)?$"
+DATE_WORD, TIME_WORD = (
+    "dat|day|dag|fecha|jour|ymd",
+    "time(?!stamp)|zeit|ti?j?d$|hora|heure|ora$|utc|gmt|hhmm|hms",
+)
+# Each kind of cell, and the word that its column's name must hold if the cell alone could be anything.
+KINDS: list[tuple[Kind, str, str]] = [
+    ("date", rf"{DATE_TEXT}", ""),
+    ("date", rf"{DATE_TEXT}{MIDNIGHT}|(19|20)\d{{6}}|[345]\d{{4}}(\.0)?", f"^(?!.*time).*({DATE_WORD})"),
+    ("moment", rf"{DATE_TEXT}[T_,\s]+\d\d?[:.]\d\d.*|(19|20)\d{{6}}[T_ ]?\d{{6}}Z?", ""),
+    ("moment", r"1\d{9}(\d{3})*(\.\d+)?|[345]\d{4}(\.\d+)?", f"{DATE_WORD}|stamp|epoch"),
+    (
+        "clock",
+        r"([01]?\d|2[0-3])(:[0-5]\d(:[0-5]\d([.,]\d+)?)?|(\.[0-5]\d){2})\s*([AP]M|Z|UTC|[+-][\d:]+)?",
+        "",
+    ),
+    ("clock", r"0[.,]\d+(e-\d+)?|\d{1,6}(\.0+)?|\d{6}\.\d{1,3}|\d\d?\.\d\d", TIME_WORD),
+    ("moment", r"1\d{9}(\d{3})*(\.\d+)?|[345]\d{4}(\.\d+)?", TIME_WORD),
+]
+
+
+def kind(name: str, cells: Sequence[str]) -> Kind | None:
+    """What most of a column's first cells hold: a whole time, only a date, or only a time of day."""
+    for found, pattern, word in KINDS if cells else ():
+        if re.search(word, name.lower()):
+            misses = (cell for cell in cells if not re.fullmatch(pattern, cell, re.IGNORECASE))
+            if next(islice(misses, len(cells) // 5, None), None) is None:
+                return found
+    return None
+
+
+class Format(NamedTuple):
+    """What the bare numbers in a file's columns of date and time stand for."""
+
+    is_serial: bool = False  # dates are a spreadsheet's count of days
+    clock: Literal["fraction", "hhmm", "hhmmss", "seconds"] | None = None  # of the day
+
+    @classmethod
+    def of(cls, dates: pa.Array | None, times: pa.Array | None) -> Self:
+        """From the file's first rows."""
+        days, clocks = (
+            (_numbers(dates), _numbers(times)) if dates is not None else (_numbers(times), np.empty(0))
+        )
+        is_serial = np.isfinite(_serial_s(days)).sum() > 0.9 * len(days)
+        is_serial &= dates is not None or (days % 1).any()  # whole numbers alone may be seconds of the day
+        if not len(clocks) or np.median(clocks) >= 240_000 or times is None:
+            return cls(bool(is_serial))
+        width = pc.max(pc.utf8_length(pc.utf8_trim_whitespace(times.cast(pa.string())))).as_py()
+        if clocks.max() <= 1 and (clocks % 1).any():
+            return cls(bool(is_serial), "fraction")
+        if clocks.max() < 24 and (clocks % 1).any():
+            return cls(bool(is_serial))  # hours and minutes, with a point between them
+        if np.mean((clocks % 100 < 60) & (clocks // 100 % 100 < 60)) < 0.95:
+            return cls(bool(is_serial), "seconds")
+        return cls(bool(is_serial), "hhmm" if clocks.max() < 2400 and width < 5 else "hhmmss")
+
+    def joined(self, dates: pa.Array | None, times: pa.Array | None) -> pa.Array | None:
+        """One column from a file's columns of date and of time."""
+        if dates is None or times is None or pa.types.is_timestamp(times.type):
+            return dates if times is None else times
+        dates, times = (
+            pc.replace_substring_regex(dates.cast(pa.string()), MIDNIGHT, ""),
+            times.cast(pa.string()),
+        )
+        if self.is_serial:
+            serial_s = _serial_s(np.floor(floats(dates)))
+            dates = pc.coalesce(_stamps(serial_s * 1e6).cast(pa.date32()).cast(pa.string()), dates)
+        if self.clock:
+            value = floats(times) * {"fraction": 86_400, "hhmm": 100}.get(self.clock, 1)
+            if self.clock.startswith("hhmm"):
+                value = value // 10_000 * 3600 + value // 100 % 100 * 60 + value % 100
+            value = np.round(value, 0 if self.clock == "fraction" else 6)
+            clocks = _stamps(np.where((value >= 0) & (value < 86_400), value * 1e6, np.nan))
+            times = pc.coalesce(clocks.cast(pa.time64("us")).cast(pa.string()), times)
+        return pc.if_else(
+            pc.match_substring_regex(times, CLOCK), pc.binary_join_element_wise(dates, times, " "), times
+        )
+
+    def seconds(self, cells: pa.Array, date_order: Callable[[], DateOrder], zone: str | None) -> Floats:
+        """NaN where a cell holds no time. `date_order` is asked only if a date is ambiguous."""
+        time_s = _seconds(cells, date_order, zone)
+        if self.is_serial:
+            return np.fmax(time_s, _of_timestamps(_stamps(_serial_s(floats(cells)) * 1e6), zone))
+        return time_s
+
+
+def _numbers(cells: pa.Array | None) -> Floats:
+    """Those of the cells that are bare numbers."""
+    if cells is None or pa.types.is_temporal(cells.type):
+        return np.empty(0)
+    values = floats(pc.unique(cells))
+    return values[~np.isnan(values)]
+
+
+def _serial_s(days: Floats) -> Floats:
+    """To the second, since a serial number is seldom saved with the digits for more."""
+    is_serial = (days >= SERIAL_RANGE[0]) & (days < SERIAL_RANGE[1])
+    return np.where(is_serial, np.round((days - SERIAL_1970) * 86_400), np.nan)
+
+
+def _stamps(time_us: Floats) -> pa.Array:
+    return pa.array(np.round(time_us), from_pandas=True).cast(pa.int64(), safe=False).cast(pa.timestamp("us"))
+
+
+def _seconds(cells: pa.Array, date_order: Callable[[], DateOrder], zone: str | None) -> Floats:
     if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type) or pa.types.is_decimal(cells.type):
         since_epoch = _since_epoch(floats(cells))
         if not np.isnan(since_epoch).all():
@@ -45,17 +153,6 @@ def seconds(cells: pa.Array, date_order: Callable[[], DateOrder], zone: str | No
     if np.isnan(since_epoch).any():
         since_epoch = np.fmax(since_epoch, _spelt_out(distinct.dictionary, date_order, zone))
     return since_epoch.take(np.asarray(distinct.indices, np.int64))
-
-
-def joined(dates: pa.Array | None, times: pa.Array | None) -> pa.Array | None:
-    """One column from a file's columns of date and of time."""
-    if dates is None or times is None or pa.types.is_timestamp(times.type):
-        return dates if times is None else times
-    dates = pc.replace_substring_regex(dates.cast(pa.string()), r"[T ]0?0:00(:00[.0]*)?Z?$", "")
-    times = times.cast(pa.string())
-    return pc.if_else(
-        pc.match_substring_regex(times, CLOCK), pc.binary_join_element_wise(dates, times, " "), times
-    )
 
 
 @lru_cache(maxsize=1 << 14)
@@ -142,9 +239,7 @@ def _spelt_out(texts: pa.Array, date_order: Callable[[], DateOrder], zone: str |
         second * 1e6
     )
     offset_us = (zone_hours * 3600 + np.copysign(zone_minutes, zone_hours) * 60) * 1e6
-    stamps = (
-        pa.array(clock_us - offset_us, from_pandas=True).cast(pa.int64(), safe=False).cast(pa.timestamp("us"))
-    )
+    stamps = _stamps(clock_us - offset_us)
     return np.where((utc == "") & (offset == ""), _of_timestamps(stamps, zone), _of_timestamps(stamps, None))
 
 

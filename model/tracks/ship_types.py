@@ -1,6 +1,7 @@
 """One vocabulary of ship types, whichever provider named or numbered them."""
 
 import re
+from functools import lru_cache
 from typing import Literal
 
 ShipType = Literal[
@@ -36,9 +37,10 @@ SPELLINGS: dict[ShipType, tuple[set[int], str]] = {
     "law_enforcement": ({55}, "law.enforce|police|patrol"),
     "search_and_rescue": ({51}, r"rescue|^sar\b"),
 }
-UNKNOWN = re.compile(r"|0|-|n/?a|nan|null|none|undefined|unknown.*|unspecified|not.available.*")
+UNKNOWN = re.compile(r"|0|-+|#?n/?a|<na>|\\n|nan|null|none|undefined|unknown.*|unspecified|not.?available.*")
 
 
+@lru_cache(maxsize=1024)
 def ship_type(given: str) -> ShipType | None:
     """The type that an AIS code or a provider's word stands for; None where it says nothing."""
     text = re.sub(r"[.,]0*$", "", given.strip().lower())

@@ -1,16 +1,17 @@
 """What readers hand on."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from app.ingest import layout
+from app.ingest import layout, numbers
 from app.ingest.options import ReadOptions
-from model.arrays import Ints
+from model.arrays import Floats, Ints
 from model.tracks.rules import RowOutcome
 
 RECORDS_PER_BLOCK = 20_000
@@ -28,10 +29,46 @@ class Block:
     rows: Ints  # the number of each row's line or record, from 1
     faults: list[tuple[int, RowOutcome]] = field(default_factory=list)  # rows that have no cells
     share_read: float | None = None  # of the file, where the position in it does not tell
+    crs: str | None = None  # the positions' reference system, unless it is longitude and latitude on WGS 84
 
     def column(self, role: str) -> pa.Array | None:
         found = [self.cells[name] for name in self.layout.columns.get(role, ())]
         return pc.coalesce(*found) if len(found) > 1 else next(iter(found), None)
+
+    def floats(self, role: str) -> Floats:
+        cells = self.column(role)
+        return np.full(len(self.rows), np.nan) if cells is None else numbers.floats(cells)
+
+    def part(self, start: int, stop: int | None = None) -> "Block":
+        cells = {name: cells[start:stop] for name, cells in self.cells.items()}
+        return replace(self, cells=cells, rows=self.rows[start:stop], faults=[])
+
+
+def crs_unless_wgs_84(crs: str | None) -> str | None:
+    """Most files name the system that they would be read in anyway, and need no library of projections."""
+    name = re.sub(r"(?i)^srid:", "EPSG:", crs or "")
+    return None if re.fullmatch(r"(?i)|.*\b(4326|4979|CRS:?84h?)|EPSG:0", name) else name
+
+
+def regrouped(blocks: Iterable[Block], row_count: int) -> Iterator[Block]:
+    """The same rows, without the faults, in blocks of just so many. The last may have fewer."""
+    held: Block | None = None
+    for block in blocks:
+        held = block if held is None else _joined(held, block)
+        while len(held.rows) >= row_count:
+            yield held.part(0, row_count)
+            held = held.part(row_count)
+    if held is not None:
+        yield held
+
+
+def _joined(earlier: Block, later: Block) -> Block:
+    """In the later one's layout, since records may bring new keys."""
+    cells = {
+        name: pa.concat_arrays([earlier.cells.get(name, pa.nulls(len(earlier.rows), cells.type)), cells])
+        for name, cells in later.cells.items()
+    }
+    return replace(later, cells=cells, rows=np.r_[earlier.rows, later.rows])
 
 
 def from_records(
@@ -39,11 +76,13 @@ def from_records(
 ) -> Iterator[Block]:
     """Gather flat records into blocks. The columns are `names` and every key seen so far."""
     rows, seen = iter(rows), dict.fromkeys(names, object())
+    examples: dict[str, list[str]] = {}
     while batch := list(islice(rows, RECORDS_PER_BLOCK)):
         records = {at: row for at, (_, row) in enumerate(batch) if not isinstance(row, RowOutcome)}
         for record in records.values():
             seen.update(record)
-        found = layout.match(list(seen), options)
+        examples = examples or layout.examples_in(records.values())
+        found = layout.match(list(seen), options, examples)
         values = {name: [record.get(name) for record in records.values()] for name in found.names()}
         yield Block(
             found,

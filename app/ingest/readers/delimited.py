@@ -29,15 +29,13 @@ from model.arrays import Ints
 from model.tracks.rules import RowOutcome
 
 SEPARATORS = ",;\t|"
-HEADER_WITHIN_LINES = 100
-MAX_COLUMNS = 1000
 MAX_CELL_LINES = 20  # a quote that stays open for longer is taken to be stray
 
 
 def read(content: Content, options: ReadOptions) -> Iterator[Block]:
     text = content.text(options.encoding)
     blocks = (_with_quotes_closed(block, text) for block in whole_lines(text))
-    *lines, rest = next(blocks, "").split("\n", HEADER_WITHIN_LINES)
+    *lines, rest = next(blocks, "").split("\n", layout.HEADER_WITHIN_LINES + layout.EXAMPLE_ROWS)
     at, header = _find_header(lines, options)
     body = chain(["\n".join([*lines[at + 1 :], rest])], blocks)
     tasks = ((None, partial(header.parse, *lines)) for lines in _numbered(body, first_line=at + 2))
@@ -48,6 +46,7 @@ def read(content: Content, options: ReadOptions) -> Iterator[Block]:
 class Header:
     separator: str
     names: list[str]
+    columns: list[str]  # the same, with a name for each blank or repeated one
     layout: layout.Layout
 
     def parse(self, text: str, numbers: range) -> Block:
@@ -75,25 +74,25 @@ class Header:
         is_filled = np.asarray(pc.match_substring_regex(each, f'[^\\s"{separator}]'))
         is_regular = is_filled & np.asarray(pc.match_substring_regex(each, row))
 
-        lines, mended, faults, resume = each.to_pylist(), {}, [], 0
+        lines, repaired, faults, resume = each.to_pylist(), {}, [], 0
         for at in np.flatnonzero(is_filled & ~is_regular).tolist():
             if at >= resume:
-                cells, line_count = self._mend(lines[at : at + MAX_CELL_LINES])
+                cells, line_count = self._repair(lines[at : at + MAX_CELL_LINES])
                 resume = at + line_count
                 is_regular[at:resume] = False
                 if cells:
-                    mended[at] = cells
+                    repaired[at] = cells
                 else:
                     faults.append((first_line + at, RowOutcome.malformed))
 
         rewritten = io.StringIO()
         rewritten.writelines(f"{line}\n" for line in compress(lines, is_regular.tolist()))
-        csv.writer(rewritten, delimiter=self.separator).writerows(mended.values())
-        rows = np.r_[np.flatnonzero(is_regular), list(mended)].astype(np.int64) + first_line
+        csv.writer(rewritten, delimiter=self.separator).writerows(repaired.values())
+        rows = np.r_[np.flatnonzero(is_regular), list(repaired)].astype(np.int64) + first_line
         order = np.argsort(rows)
         return self._block(self._table(rewritten.getvalue()).take(order), rows[order], faults)
 
-    def _mend(self, lines: list[str]) -> tuple[list[str], int]:
+    def _repair(self, lines: list[str]) -> tuple[list[str], int]:
         """The cells, if any, of the irregular row that starts the lines; and how many lines it takes."""
         if '"' in lines[0]:
             ended = (f"{line}\n" for line in lines)
@@ -116,7 +115,7 @@ class Header:
         data = text.encode() or b"\n"
         labels = {name for role in layout.LABEL_ROLES for name in self.layout.columns.get(role, ())}
         types = {
-            str(self.names.index(name)): pa.dictionary(pa.int32(), pa.string())
+            str(self.columns.index(name)): pa.dictionary(pa.int32(), pa.string())
             if name in labels
             else pa.string()
             for name in self.layout.names()
@@ -147,25 +146,29 @@ class Header:
 def _find_header(lines: list[str], options: ReadOptions) -> tuple[int, Header]:
     """The first line that names a position, whatever titles stand above it."""
     widest: list[str] = []
-    for at, line in enumerate(lines):
+    for at, line in enumerate(lines[: layout.HEADER_WITHIN_LINES]):
         if "\0" in line:
             raise UnreadableError(
-                "it is not text in UTF-8. Save a spreadsheet as CSV, or name the encoding: --encoding utf-16."
+                "it is not text in UTF-8. If it is text, name the encoding, as in --encoding utf-16-le."
             )
         for separator in sorted(SEPARATORS, key=line.count, reverse=True):
-            cells = next(
-                csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True), []
-            )
-            names = [cell.strip() for cell in cells]
-            if len(names) > MAX_COLUMNS:
-                raise UnreadableError(f"it has more than {MAX_COLUMNS:,} columns.")
+            names = _cells(line, separator)
+            layout.refuse_too_many(names)
             if layout.has_position(names, options):
-                return at, Header(separator, names, layout.match(names, options))
+                columns = layout.distinct(names)
+                rows = (_cells(row, separator) for row in lines[at + 1 :])
+                examples = layout.examples_in(dict(zip(columns, row, strict=False)) for row in rows)
+                return at, Header(separator, names, columns, layout.match(columns, options, examples))
             widest = max(widest, names, key=len)
     if not "".join(widest):
         raise UnreadableError("it is empty.")
     layout.match(widest, options)  # names the fault in a --column, if that is the cause
     raise layout.no_position(widest)
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    reader = csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True)
+    return [cell.strip() for cell in next(reader, [])]
 
 
 def _with_quotes_closed(block: str, text: IO[str]) -> str:

@@ -1,31 +1,34 @@
 """JSON and JSON Lines: plain records, GeoJSON, and OGC Moving Features."""
 
 import json
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from itertools import count, pairwise
 from typing import Any
 
 from app.ingest import layout
 from app.ingest.options import ReadOptions, UnreadableError
-from app.ingest.readers.block import Block, Numbered, Record, from_records
+from app.ingest.readers.block import Block, Numbered, Record, crs_unless_wgs_84, from_records
 from app.ingest.readers.json_values import JsonStream
 from app.ingest.sources import Content, numbered_lines
 from model.tracks.rules import RowOutcome
 
+DECODED_KEYS = {"lat", "shipname", "callsign"}  # without these, AIS-catcher passed on only the sentences
 MAX_DEPTH = 64
 TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep."
 
 
-def read_document(content: Content, options: ReadOptions, stem: str) -> Iterator[Block]:
-    finder = RecordFinder(stem)
+def read_document(content: Content, options: ReadOptions, label: str) -> Iterator[Block]:
+    finder = RecordFinder(label)
     records = (
         record for value in JsonStream(content.text(options.encoding)) for record in finder.within(value)
     )
-    return _blocks(enumerate(records, 1), options)
+    return _blocks(enumerate(records, 1), options, finder)
 
 
-def read_lines(content: Content, options: ReadOptions, stem: str) -> Iterator[Block]:
-    finder = RecordFinder(stem)
+def read_lines(content: Content, options: ReadOptions, label: str) -> Iterator[Block]:
+    finder = RecordFinder(label)
 
     def records(line: str) -> Iterable[Record | RowOutcome]:
         try:
@@ -34,26 +37,34 @@ def read_lines(content: Content, options: ReadOptions, stem: str) -> Iterator[Bl
             return [RowOutcome.malformed]
 
     lines = numbered_lines(content.text(options.encoding))
-    return _blocks(((number, record) for number, line in lines for record in records(line)), options)
+    return _blocks(((number, record) for number, line in lines for record in records(line)), options, finder)
 
 
-def _blocks(rows: Iterable[Numbered], options: ReadOptions) -> Iterator[Block]:
+def _blocks(rows: Iterable[Numbered], options: ReadOptions, finder: "RecordFinder") -> Iterator[Block]:
     try:
-        yield from from_records(rows, options)
+        yield from (replace(block, crs=finder.crs) for block in from_records(rows, options))
     except RecursionError:
         raise UnreadableError(TOO_DEEP) from None
 
 
-def track_ids(stem: str) -> Iterator[str]:
+def track_ids(label: str) -> Iterator[str]:
     """Ids for a file's tracks that have none."""
-    return (f"{stem}-{number}" if number > 1 else stem for number in count(1))
+    return (f"{label}-{number}" if number > 1 else label for number in count(1))
+
+
+def refuse_error_reply(record: Mapping[str, object]) -> None:
+    """AISHub answers a request that it refuses with status 200, and a record that says so."""
+    if (error := record.get("ERROR")) and str(error).lower() != "false":
+        message = str(record.get("ERROR_MESSAGE") or error)[:200]
+        raise UnreadableError(f"it holds no data, only the provider's error {message!r}. Download it again.")
 
 
 class RecordFinder:
     """Finds the positions in JSON values, each as a flat record with keys such as `MetaData.MMSI`."""
 
-    def __init__(self, stem: str) -> None:
-        self._track_ids = track_ids(stem)
+    def __init__(self, label: str) -> None:
+        self._track_ids = track_ids(label)
+        self.crs: str | None = None  # GeoJSON no longer has one, but GIS programs still write it
 
     def within(self, value: Any, depth: int = 0) -> Iterator[Record | RowOutcome]:
         if depth > MAX_DEPTH:
@@ -63,14 +74,31 @@ class RecordFinder:
                 yield from self.within(element, depth + 1)
         elif not isinstance(value, dict):
             yield RowOutcome.malformed
-        elif "features" in value:
-            yield from self.within(value["features"], depth + 1)
+        elif "features" in value or isinstance(value.get("msgs"), list):  # the latter is AIS-catcher's
+            self._note_crs(value)
+            yield from self.within(value.get("features", value.get("msgs")), depth + 1)
         elif isinstance(shape := value.get("temporalGeometry") or value.get("geometry", value), dict) and (
             "coordinates" in shape and "type" in shape
         ):
+            self._note_crs(value)
             yield from self._feature(value, shape, depth)
-        elif "USERNAME" not in value:  # AISHub opens with a record about the request
+        elif "ERROR" in value and ("USERNAME" in value or "ERROR_MESSAGE" in value):
+            refuse_error_reply(value)
+        elif "rxtime" in value and _is_list_of(value.get("nmea"), str) and not value.keys() & DECODED_KEYS:
+            from app.ingest.readers import nmea
+
+            decoded = nmea.message_in(value["nmea"])
+            yield (
+                decoded
+                if isinstance(decoded, RowOutcome)
+                else {"type": decoded["message_type"], **decoded, **value, "nmea": None}
+            )
+        else:
             yield from self._plain(_flat(value, depth), depth)
+
+    def _note_crs(self, value: dict[str, Any]) -> None:
+        if "crs" in value and (code := re.search(r"EPSG\W+(?:0/)?(\d{4,6})\b", str(value["crs"]))):
+            self.crs = crs_unless_wgs_84(f"EPSG:{code[1]}")
 
     def _plain(self, record: dict[str, Any], depth: int) -> Iterator[Record | RowOutcome]:
         """A record that has no position but holds a list of records is their envelope, or their track."""
@@ -91,6 +119,8 @@ class RecordFinder:
         record = {"id": feature.get("id")} | (
             _flat(properties, depth) if isinstance(properties, dict) else {}
         )
+        # The geometry comes first, and a position among the properties is left for --column to choose.
+        record = {f"properties.{key}" if _is_coordinate(key) else key: value for key, value in record.items()}
         coordinates = shape["coordinates"]
         series = {key: _joined(value) for key, value in record.items() if isinstance(value, list)}
         if not _is_list_of(coordinates, list):
@@ -104,7 +134,7 @@ class RecordFinder:
         series = {key: values for key, values in series.items() if len(values) == len(positions)}
         identity = _identity(record)
         identity["id"] = next(self._track_ids) if identity.get("id") is None else identity["id"]
-        if not _roles(series) & {"time"} and "trajectory_id" not in _roles(identity):
+        if not layout.roles_of(series) & {"time"} and "trajectory_id" not in layout.roles_of(identity):
             identity["trajectory_id"] = identity["id"]  # nothing else could keep two lines apart
         for at, position in enumerate(positions):
             yield _at(position, identity | {key: values[at] for key, values in series.items()})
@@ -149,11 +179,13 @@ def _identity(record: dict[str, Any]) -> dict[str, Any]:
     """What a track or an envelope says of every position in it."""
     single = {key: value for key, value in record.items() if not isinstance(value, list)}
     single.pop("length_m", None)  # the track's own
-    return {key: value for key, value in single.items() if _roles([key]) & set(layout.IDENTITY_ROLES)}
+    return {
+        key: value for key, value in single.items() if layout.roles_of([key]) & set(layout.IDENTITY_ROLES)
+    }
 
 
-def _roles(names: Iterable[str]) -> set[str]:
-    return {found[0] for name in names if (found := layout.role_of(name))}
+def _is_coordinate(key: str) -> bool:
+    return (layout.role_of(key) or [""])[0] in ("lon", "lat")
 
 
 def _is_list_of(value: Any, kind: type) -> bool:

@@ -2,7 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from enum import Enum
+from functools import reduce
+from operator import xor
 
 from pyais.exceptions import AISBaseException
 from pyais.messages import AISSentence, TagBlock
@@ -14,7 +18,9 @@ from model.tracks.rules import RowOutcome
 
 # The fields of pyais's messages, by the column that each becomes.
 POSITION = {name: name for name in ("lon", "lat", "speed", "course", "heading", "status")}
-STATIC = {name: name for name in ("shipname", "ship_type", "imo", "callsign", "draught", "destination")}
+STATIC = {name: name for name in ("shipname", "imo", "callsign", "draught", "destination")} | {
+    "shiptype": "ship_type"
+}
 STATIC |= {name: name for name in ("to_bow", "to_stern", "to_port", "to_starboard")}
 STATIC |= {f"eta_{name}": name for name in ("month", "day", "hour", "minute")}
 FIELDS = {5: STATIC, 19: POSITION | STATIC, 24: STATIC} | dict.fromkeys((1, 2, 3, 18, 27), POSITION)
@@ -22,7 +28,16 @@ NAMES = ("time", "mmsi", "message_type", *POSITION, *STATIC)
 LINE = re.compile(
     r"(?P<before>[^\\!]{0,99})(?:\\(?P<tags>[^\\]*)\\)?(?P<sentence>!\w\wVD[MO],[^*]*\*\w\w)(?P<after>.*)"
 )
-LOGGED_TIME = re.compile(r"(?<![\w.])\d{10}(?:\d{3})?(?:\.\d+)?(?!\w)|\d{1,4}[-/.]\w+[-/.][^,;\t\]]+")
+OTHER_LINE = re.compile(r"[^\\$]{0,99}(?:\\[^\\]*\\)?\$(?P<fields>[^*]*)(?:\*(?P<checksum>\w\w))?.*")
+LOGGED_TIME = re.compile(
+    r"(?<![\w.])(?:(?P<epoch>\d{10}(?:\d{3})?(?:\.\d+)?)(?!\w)"
+    r"|(?P<date>(?:19|20)\d{6}|\d{1,4}[-/. ]\w{1,9}[-/. ]\d{1,4}|[A-Z][a-z]{2,8} \d\d?,? \d{4})"
+    r"[-T_,;:|\s\"]{0,4}"
+    r"(?P<hour>\d\d?)[-:.]?(?P<minute>\d\d)(?:[-:.]?(?P<second>\d\d(?:\.\d+)?))?(?!\d)"
+    r"(?P<zone>(?: ?[AP]M)?(?: ?(?:Z|UTC|GMT))?(?:[+-]\d\d?(?::?\d\d)?| [+-]\d\d:?\d\d)?))"
+)
+CLOCK_FIELDS = {"RMC": 1, "ZDA": 1, "GGA": 1, "GNS": 1, "GLL": 5}  # where a GPS sentence has the time of day
+CLOCK_WITHIN_LINES = 1000  # a GPS speaks every second or so; after this many lines it has gone silent
 POSITION_BITS = {1: 128, 2: 128, 3: 128, 18: 124, 19: 124, 27: 94}  # up to the end of the course
 FRAGMENT_WITHIN_LINES = 1000  # sequence numbers run from 0 to 9, so a later fragment is another message's
 
@@ -31,15 +46,69 @@ def read(content: Content, options: ReadOptions) -> Iterator[Block]:
     return from_records(_rows(numbered_lines(content.text(options.encoding))), options, NAMES)
 
 
+def message_in(sentences: Iterable[object]) -> Record | RowOutcome:
+    """The one message that some sentences make up."""
+    return next(_rows(enumerate(map(str, sentences))))[1]
+
+
+class Clock:
+    """The time that the lines between AIS sentences give: Gatehouse's `$PGHP`, or the boat's own GPS."""
+
+    def __init__(self) -> None:
+        self._for_next: datetime | None = None
+        self._gps: datetime | None = None
+        self._gps_line = 0
+
+    def time_of(self, number: int) -> str | None:
+        """For the AIS sentence on that line."""
+        time, self._for_next = self._for_next, None
+        time = time or (self._gps if number - self._gps_line <= CLOCK_WITHIN_LINES else None)
+        return time.isoformat() if time else None
+
+    def hear(self, number: int, line: str) -> RowOutcome:
+        """Take the time from a line that is not AIS, and say what the line is."""
+        self._for_next = None
+        if not (found := OTHER_LINE.fullmatch(line)):
+            return RowOutcome.malformed
+        checksum = f"{reduce(xor, found['fields'].encode(), 0):02X}"
+        fields = found["fields"].split(",")
+        if checksum == (found["checksum"] or checksum).upper():
+            with suppress(ValueError, IndexError, OverflowError):
+                if fields[:2] == ["PGHP", "1"]:
+                    year, month, day, hour, minute, second, ms = map(int, fields[2:9])
+                    self._for_next = datetime(year, month, day, hour, minute, second, 1000 * ms, UTC)
+                elif time := self._gps_time(fields[0][2:], fields):
+                    self._gps, self._gps_line = time, number
+        return RowOutcome.not_a_position
+
+    def _gps_time(self, kind: str, fields: list[str]) -> datetime | None:
+        if kind not in CLOCK_FIELDS or "V" in fields[2:7]:  # void: the receiver has no fix, and may guess
+            return None
+        clock = fields[CLOCK_FIELDS[kind]]
+        of_day = timedelta(hours=int(clock[:2]), minutes=int(clock[2:4]), seconds=float(clock[4:]))
+        if kind in ("RMC", "ZDA"):
+            date = fields[9] if kind == "RMC" else fields[2] + fields[3] + fields[4][-2:]
+            return datetime.strptime(date, "%d%m%y").replace(tzinfo=UTC) + of_day
+        if self._gps is None:
+            return None
+        time = self._gps.replace(hour=0, minute=0, second=0, microsecond=0) + of_day
+        return time + timedelta(days=round((self._gps - time) / timedelta(days=1)))  # across midnight
+
+
 def _rows(lines: Iterable[tuple[int, str]]) -> Iterator[Numbered]:
     """A row for every line. A message of several lines is the row of its first."""
     waiting: dict[tuple[object, ...], list[tuple[int, AISSentence, str | None]]] = {}
+    clock = Clock()
     for number, line in lines:
-        parsed = _parse(line)
+        if not (found := LINE.fullmatch(line.strip())):
+            yield number, clock.hear(number, line.strip())
+            continue
+        parsed, time_nearby = _parse(found), clock.time_of(number)
         if isinstance(parsed, RowOutcome):
             yield number, parsed
             continue
         sentence, time, origin = parsed
+        time = time or time_nearby
         key = (origin, sentence.channel, sentence.seq_id, sentence.frag_cnt)
         parts = waiting.pop(key, [])
         if parts and (sentence.frag_num != len(parts) + 1 or number - parts[0][0] > FRAGMENT_WITHIN_LINES):
@@ -60,11 +129,8 @@ def _rows(lines: Iterable[tuple[int, str]]) -> Iterator[Numbered]:
     yield from ((at, RowOutcome.lost_fragment) for parts in waiting.values() for at, _, _ in parts)
 
 
-def _parse(line: str) -> tuple[AISSentence, str | None, object] | RowOutcome:
+def _parse(found: re.Match[str]) -> tuple[AISSentence, str | None, object] | RowOutcome:
     """The sentence, its time, and what its fragments have in common: their group, or else their station."""
-    found = LINE.fullmatch(line.strip())
-    if not found:
-        return RowOutcome.not_a_position if re.match(r"(\\[^\\]*\\)?\$", line) else RowOutcome.malformed
     try:
         sentence = AISSentence(found["sentence"].encode())
     except AISBaseException:
@@ -72,7 +138,9 @@ def _parse(line: str) -> tuple[AISSentence, str | None, object] | RowOutcome:
     if not sentence.is_valid:
         return RowOutcome.bad_checksum
     logged = LOGGED_TIME.search(f"{found['after']},{found['before']}"[:300])
-    time = logged[0] if logged else None
+    time = logged and (
+        logged["epoch"] or "{date} {hour}:{minute}:{second}{zone}".format(**logged.groupdict("00"))
+    )
     if not found["tags"]:
         return sentence, time, None
     tags = TagBlock(found["tags"].encode())

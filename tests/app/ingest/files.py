@@ -23,7 +23,8 @@ def rows_of(content, name="day.txt", *, as_is=False, **options):
     data = content.encode() if isinstance(content, str) else content
     source = sources.in_memory(name, data) if isinstance(data, bytes) else data
     reading = Reading(source, ReadOptions(**options), as_is=as_is)
-    batches = list(reading)
+    if not (batches := list(reading)):
+        return Rows(np.empty(0), np.empty(0), [], reading.report)
     fixes, outcomes, rows = (np.concatenate([batch[at] for batch in batches]) for at in range(3))
     identities = [batch.identities[at] for batch in batches for at in batch.identity]
     order = np.argsort(rows, kind="stable")

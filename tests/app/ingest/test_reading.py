@@ -1,9 +1,13 @@
 """What cells mean, by provider and by fault."""
 
+import re
+
 import numpy as np
 import pytest
+from pyais import encode_dict
 
 from model.errors import UserError
+from tests.app.ingest.files import rows_of
 from tests.voyaging import read
 
 PROVIDERS = {
@@ -111,3 +115,20 @@ def test_without_a_vessel_column_an_id_that_repeats_serves_or_else_the_file(file
 def test_voyages_need_times(file):
     with pytest.raises(UserError, match=r"--column time=NAME.*--as-is"):
         read(file, "lon,lat\n1,2", as_is=False)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("lon,lat,time\n181,91,1700000000\n0,0,1700000001", "positions are empty, out of range.*row 2"),
+        ("lon,lat,time\n10,55,", "times, 'time', is empty"),
+        ("mmsi,lon,lat,time\nNA,10,55,1700000000", "vessels, 'mmsi', is empty"),
+        ("\n".join(["$IIMWV,10,R*00"] * 5 + encode_dict({"type": 1, "mmsi": 1, "lat": 5})), "carry no date"),
+    ],
+)
+def test_a_file_with_no_usable_row_names_the_likeliest_cause(text, cause):
+    assert re.search(cause, rows_of(text).report.likeliest_cause)
+
+
+def test_one_usable_row_leaves_no_cause():
+    assert rows_of("lon,lat,time\n181,91,1700000000\n1,2,1700000001").report.likeliest_cause is None

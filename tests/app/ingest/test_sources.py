@@ -1,3 +1,4 @@
+import bz2
 import gzip
 import io
 import zipfile
@@ -24,6 +25,7 @@ def zipped(members):
 
 PACKERS = {
     "a.csv.gz": gzip.compress,
+    "a.csv.bz2": bz2.compress,
     "a.csv.zst": lambda data: pa.compress(data, "zstd", asbytes=True),
     "a.ZIP": lambda data: zipped({"in/a.csv": data}),
 }

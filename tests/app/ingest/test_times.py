@@ -50,9 +50,49 @@ def test_spellings_may_be_mixed(times):
     assert times(*SPELLINGS) == [1_700_000_000] * len(SPELLINGS)
 
 
-@pytest.mark.parametrize("cells", ["2023-11-14|22:13:20", "14/11/2023 00:00|10:13:20 pm", "x|1700000000"])
-def test_date_and_time_in_separate_columns(times, cells):
-    assert times(cells, header="date|time") == [1_700_000_000]
+@pytest.mark.parametrize("header", ["date|time", "locDate|locTime", "Datum|Uhrzeit"])
+@pytest.mark.parametrize(
+    "cells",
+    [
+        "2023-11-14|22:13:20",
+        "14/11/2023 00:00|10:13:20 pm",
+        "20231114|221320",
+        "45244|0.925925926",
+        "45244|22:13:20",
+    ],
+)
+def test_date_and_time_in_separate_columns(times, cells, header):
+    assert times(cells, header=header) == [1_700_000_000]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("a|b", "22:13:20|14.11.2023"),
+        ("date|clock", "2023-11-14|22:13:20"),
+        ("day|time", "2023-11-14|22:13:20"),
+        ("date|time", "x|1700000000"),
+        ("date|time", "2023-11-14 22:13:20|22:13"),
+        ("etaDate|etaTime|posDate|posTime", "2023-11-20|08:00|2023-11-14|22:13:20"),
+        ("local|seen_utc", "2023-11-14 23:13:20|2023-11-14 22:13:20"),
+        ("received_time", "1700000000"),
+        ("time", "45244.92592593"),
+    ],
+)
+def test_columns_of_times_are_known_by_their_cells(times, header, cells):
+    assert times(cells, header=header) == [1_700_000_000]
+
+
+@pytest.mark.parametrize(
+    "clocks", [["5", "100", "2300"], ["0005", "0100", "2300"], ["500", "10000", "230000"]]
+)
+def test_times_of_day_as_bare_numbers(times, clocks):
+    found = times(*(f"1970-01-01|{clock}" for clock in clocks), header="date|time")
+    assert found == [300, 3600, 82_800]
+
+
+def test_serial_dates_are_local_times_and_may_stand_among_text(times):
+    assert times("45244.96759259", "14/11/2023 23:13:20", time_zone="Europe/Oslo") == [1_700_000_000] * 2
 
 
 def test_times_without_a_zone_are_utc_whatever_the_machines(times, monkeypatch):

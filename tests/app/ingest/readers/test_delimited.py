@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from app.ingest import sources
 from model.errors import UserError
+from tests.app.ingest.files import rows_of
 from tests.voyaging import read
 
 CLEAN = """MMSI,Time,Lat,Lon,SOG,Name
@@ -68,11 +69,11 @@ def test_a_file_reads_the_same_however_it_was_saved(file, variant):
 @pytest.mark.parametrize("row", ["{},1,{},2", "{},1,2,{}"])
 def test_stray_quotes_cost_no_row(file, name, row):
     names = ["A", name, "B", "C", name, "D", '"E, F"']
-    rows = [row.format(vessel, name) for vessel, name in enumerate(names)]
+    rows = [row.format(vessel, name) for vessel, name in enumerate(names, 1)]
     header = row.format("mmsi", "name").replace("1", "lon").replace("2", "lat")
     found, summary = read(file, "\n".join([header, *rows]))
-    assert (list(found), summary.dropped) == (list("0123456"), {})
-    assert found["6"].vessel_name == "E, F"
+    assert (list(found), summary.dropped) == (list("1234567"), {})
+    assert found["7"].vessel_name == "E, F"
 
 
 def test_a_bad_row_costs_only_itself(file):
@@ -100,11 +101,10 @@ def test_any_well_formed_file_loses_nothing_wherever_its_blocks_end(tmp_path_fac
         ("lon,lat,lat\n1,2,3", "--column lat=NAME"),
         ("lon,lat\n1,5,2,5", "quotes around a cell"),
         ("x,y\n598000,6643000", "row 2 has '598000' in column 'x'.*decimal degrees"),
-        ("lon,lat\n10 30.5E,55 10.2N", "'10 30.5E' in column 'lon'"),
-        ("lon,lat,time\n1,2,45244.5", "'45244.5' in column 'time'"),
+        ("lon,lat\n10 70.5E,55 10.2N", "'10 70.5E' in column 'lon'"),
+        ("lon,lat,time\n1,2,3600", "'3600' in column 'time'"),
         (CLEAN.replace("219000001", "2.19E+08"), "rounded its vessel ids"),
-        (CLEAN.encode("utf-16"), "--encoding utf-16"),
-        (CLEAN.replace("ANNA", "ÆRØ").encode("cp1252"), "--encoding cp1252"),
+        (CLEAN.encode("utf-16-le"), "--encoding utf-16-le"),
     ],
 )
 def test_a_file_that_is_not_understood_is_refused_with_the_fix(file, content, message):
@@ -119,3 +119,10 @@ def test_options_name_the_columns_and_the_encoding(file):
     assert (found["ÆRØ"].points[["lon", "lat"]].tolist(), found["ÆRØ"].vessel_name) == ([(10, 55)], None)
     with pytest.raises(UserError, match="no column 'Zeit'"):
         read(file, columns=columns | {"time": "Zeit"}, encoding="cp1252")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["ÆRØ", "SEÑORA INÉS"])
+def test_the_encodings_that_excel_saves(encoding, name):
+    text = "mmsi;lon;lat;name\n" + "219000001;10;55;ANNA\n" * 20_000 + f"219000002;10;55;{name}\n"
+    assert rows_of(text.encode(encoding), as_is=True).identities[-1].details.vessel_name == name

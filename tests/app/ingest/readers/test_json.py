@@ -1,9 +1,13 @@
 import json
 
 import pytest
+from pyais import encode_dict
 
 from app.ingest.readers import json_values
 from model.errors import UserError
+from model.tracks.fixes import Details
+from model.tracks.rules import RowOutcome
+from tests.app.ingest.files import rows_of
 from tests.voyaging import read
 
 TIMES = ["2023-11-14T22:13:20Z", "2023-11-14T22:14:20Z"]
@@ -30,6 +34,9 @@ LAYOUTS = {
     "nested": [{"ship": {"mmsi": 7}, "position": fix} for fix in FIXES],
     "request": {"trajectory": {"vessel_id": "7", "points": FIXES}},
     "points": collection(*(feature("Point", at, mmsi=7, time=t) for at, t in zip(LINE, TIMES, strict=True))),
+    "points with columns": [
+        feature("Point", at, mmsi=7, time=t, LON=1, LAT=2) for at, t in zip(LINE, TIMES, strict=True)
+    ],
     "line": feature("LineString", LINE, mmsi=7, coordTimes=TIMES, time=TIMES[0]),
     "parts": feature("MultiLineString", [[at] for at in LINE], mmsi=7, times=[[time] for time in TIMES]),
     "moving": {"id": 7, "temporalGeometry": {"type": "MovingPoint", "coordinates": LINE, "datetimes": TIMES}},
@@ -90,9 +97,32 @@ def test_a_document_may_be_larger_than_any_one_value(file, monkeypatch, wrap):
         ("[" * 1_000_000, "nested more than 64"),
         ('{"a":' * 70 + "1" + "}" * 70, "nested more than 64"),
         ('{"error": "no such key"}', "among 'error'"),
+        ('[{"ERROR":true,"USERNAME":"U","ERROR_MESSAGE":"Too frequent!"}]', "error 'Too frequent!'"),
     ],
-    ids=["cut short", "arrays", "objects", "no position"],
+    ids=["cut short", "arrays", "objects", "no position", "error reply"],
 )
 def test_refusals(file, text, message):
     with pytest.raises(UserError, match=message):
         read(file, text)
+
+
+def test_a_collection_in_another_reference_system():
+    crs = {"crs": {"type": "name", "properties": {"name": "urn:ogc:def:crs:EPSG::25832"}}}
+    [fix] = rows_of(json.dumps(crs | collection(feature("Point", [500_000, 0]))), as_is=True).fixes
+    assert (fix["lon"], fix["lat"]) == pytest.approx((9, 0))  # where the zone's meridian meets the equator
+
+
+def test_ais_catcher_with_its_messages_decoded_or_not():
+    heard = {"class": "AIS", "rxtime": "20231114221320", "mmsi": 219000001}
+    position = {"type": 1, "lon": 10, "lat": 55, "speed": 9.5}
+    messages = [
+        heard | position,
+        heard | {"nmea": encode_dict(position | {"mmsi": 219000001})},
+        heard | {"type": 5, "shipname": "ANNA", "shiptype": 70, "eta": "11-15T06:00Z"},
+        heard | position | {"type": 4},
+    ]
+    post = {"protocol": "jsonaiscatcher", "station": {"lon": 1, "lat": 2}}
+    found = rows_of("\n".join(json.dumps(post | {"msgs": some}) for some in ([], messages)))
+    assert found.fixes[["lon", "lat", "time_s", "sog_kn"]][:2].tolist() == [(10, 55, 1.7e9, 9.5)] * 2
+    assert [RowOutcome(o).name for o in found.outcomes] == ["kept", "kept", "not_a_position", "not_a_vessel"]
+    assert found.identities[2].details == Details("ANNA", "cargo", eta="11-15T06:00")

@@ -4,6 +4,8 @@ from operator import xor
 import pytest
 from pyais import encode_dict
 
+from model.tracks.rules import RowOutcome
+from tests.app.ingest.files import rows_of
 from tests.voyaging import read
 
 MMSI = 219_000_001
@@ -20,6 +22,10 @@ def tagged(tags, sentence):
     return f"\\{tags}*{reduce(xor, tags.encode()):02X}\\{sentence}"
 
 
+def other(fields):
+    return f"${fields}*{reduce(xor, fields.encode()):02X}"
+
+
 @pytest.fixture
 def file(tmp_path):
     return tmp_path / "feed.log"
@@ -34,6 +40,18 @@ def file(tmp_path):
         f"{position()},2023-11-14 22:13:20",
         f"2023-11-14T22:13:20Z {position()}",
         f"1700000000;{position()}",
+        f"20231114221320 {position()}",
+        f"{position()},20231114221320",
+        f"2023-11-14,22:13:20,{position()}",
+        f"14/11/2023\t22:13:20\t{position()}",
+        f'"2023-11-14 23:13:20+01:00","{position()}"',
+        f"[20231114T221320.000Z] {position()}",
+        f"Nov 14 2023 10:13:20 PM {position()}",
+        f"{other('PGHP,1,2023,11,14,22,13,20,0,219,,2190001,1,00')}\n{position()}",
+        f"{other('GPRMC,221320.00,A,5500.0,N,01000.0,E,5.0,90.0,141123,,,A')}\n{position()}",
+        f"{other('GNZDA,221320,14,11,2023,,')}\n{other('IIMWV,10,R,5,N,A')}\n{position()}",
+        f"{other('GPZDA,231320,13,11,2023,,')}\n{other('GPGLL,,,,,101320,A')}\n{other('GPGGA,221319')}\n"
+        f"{other('GPGGA,221320')}\n{position()}",
     ],
 )
 def test_the_time_is_the_one_logged_beside_the_sentence(file, line):
@@ -59,8 +77,23 @@ def test_every_faulty_line_is_counted_by_its_fault(file):
         "bad_checksum": [timed + position().replace(",A,", ",B,"), timed.replace("17", "16") + position()],
         "lost_fragment": [NAME[1], NAME[0], NAME[0]],
         "malformed": ["\x02noise", position()[:25]],
-        "not_a_position": ["$GPZDA,221320,14,11,2023,,*4F"],
+        "not_a_position": [other("IIMWV,10,R,5,N,A")],
         "not_a_vessel": [timed + position(type=4)],
     }
     found, summary = read(file, "\n".join(line for some in lines.values() for line in some), as_is=False)
     assert (found, summary.dropped) == ({}, {fault: len(some) for fault, some in lines.items()})
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        "2023-11-14,",
+        f"{other('PGHP,1,2023,11,14,22,13,20,0,219,,2190001,1,00')}\n{position()}\n",
+        other("GPZDA,221320,14,11,2023,,").replace("2023", "2028") + "\n",
+        other("GPRMC,000012,V,,,,,,,060180,,") + "\n",
+        other("GPGGA,221320") + "\n",
+    ],
+    ids=["a date alone", "another sentence's", "damaged", "no fix", "no date yet"],
+)
+def test_a_time_is_never_made_up(before):
+    assert rows_of(before + position()).outcomes[-1] == RowOutcome.no_time
