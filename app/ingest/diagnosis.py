@@ -72,7 +72,7 @@ class Tally:
     def look_swapped(self) -> bool:
         """More than a few damaged rows fit only with their axes exchanged, and next to none only as given."""
         rows = self._counts[RowOutcome.kept] + self._counts[RowOutcome.bad_position]
-        is_many = self._fit_only_swapped >= max(min(3, rows), rows / 10, 1)
+        is_many = self._fit_only_swapped >= max(min(3, rows), rows / 10, 2)
         return bool(is_many and self._fit_only_as_given < rows / 100)
 
     def likeliest_cause(self, format_name: str, columns: Mapping[str, str]) -> str | None:

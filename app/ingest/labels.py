@@ -6,7 +6,7 @@ The id is the file's name, since `anna.gpx` is the boat Anna wherever it lies. B
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 # What devices, programs and people call a file or folder of positions, whoever made them.
 COMMON_WORDS = re.compile(
@@ -18,44 +18,54 @@ COMMON_WORDS = re.compile(
     r"|sun)day|jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(tember)?|oct(ober)?"
     r"|nov(ember)?|dec(ember)?|of|t|z|utc)s?"
 )
-NUMBERED_VESSEL = re.compile(
-    r"(?i)(?<!\d)([2-7]\d{8}|9\d{6})(?!\d)|(vessel|ship|boat|yacht)[-_ ]?\d{1,3}(?!\d)"
-)
+SHIP_NUMBER = re.compile(r"(?<!\d)([2-7]\d{8}|9\d{6})(?!\d)")  # an MMSI or an IMO number
+NUMBERED_VESSEL = re.compile(r"(?i)(vessel|ship|boat|yacht)[-_ ]?\d{1,3}(?!\d)")
 DATE = re.compile(r"(\w+=)?(19|20)\d\d([-_.]?\d\d){0,2}|(month|day|hour)=\d+")
 
+Parts = tuple[str, ...]  # a file's folders, then its name without extensions
 
-def labels(paths: Sequence[Sequence[str]]) -> list[str]:
-    """For each file, given as its folders and then its name without extensions.
+
+def labels(runs: Iterable[Sequence[Parts]]) -> dict[Parts, str]:
+    """For the files of these runs, oldest first. A file keeps the label that it first got.
 
     Files that would share a label take in more of their folders, unless those differ only by a date.
     """
-    depths = [_depth(path) for path in paths]
-    while True:
-        found = ["-".join(path[-depth:]) for path, depth in zip(paths, depths, strict=True)]
-        owners = defaultdict(set)
-        for label, path in zip(found, paths, strict=True):
-            owners[label].add(tuple(folder for folder in path[:-1] if not DATE.fullmatch(folder)))
-        shared = [
-            at
-            for at, (label, path) in enumerate(zip(found, paths, strict=True))
-            if len(owners[label]) > 1 and depths[at] < len(path) and not _is_a_number(path[-depths[at]])
-        ]
-        if not shared:
-            return found
-        for at in shared:
-            depths[at] += 1
+    found: dict[Parts, str] = {}
+    owners: dict[str, set[Parts]] = defaultdict(set)
+    for run in runs:
+        choices = {file: _choices(file) for file in run if file not in found}
+        while True:
+            claims: dict[str, set[Parts]] = defaultdict(set)
+            for file, (label, *_) in choices.items():
+                claims[label].add(_owner(file))
+            shared = {label for label in claims if len(claims[label] | owners[label]) > 1}
+            movable = [own for own in choices.values() if own[0] in shared and len(own) > 1]
+            if not movable:
+                break
+            for own in movable:
+                del own[0]
+        for file, (label, *_) in choices.items():
+            found[file] = label
+            owners[label].add(_owner(file))
+    return found
 
 
-def _depth(path: Sequence[str]) -> int:
-    return next((depth for depth in range(1, len(path)) if _says_something(path[-depth])), len(path))
+def _owner(file: Parts) -> Parts:
+    return tuple(folder for folder in file[:-1] if not DATE.fullmatch(folder))
+
+
+def _choices(file: Parts) -> list[str]:
+    """Its labels, shortest first."""
+    start = next((at for at in reversed(range(len(file))) if _says_something(file[at])), 0)
+    choices = ["-".join(file[start:])]
+    if not SHIP_NUMBER.search(file[start]):  # which is one ship in any folder
+        for folder in reversed(_owner(file[: start + 1])):
+            choices.append(f"{folder}-{choices[-1]}")
+    return choices
 
 
 def _says_something(name: str) -> bool:
     words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-    return bool(NUMBERED_VESSEL.search(name)) or not all(map(COMMON_WORDS.fullmatch, words))
-
-
-def _is_a_number(name: str) -> bool:
-    """An MMSI or IMO number is one ship in any folder."""
-    found = NUMBERED_VESSEL.search(name)
-    return bool(found and found[1])
+    return bool(SHIP_NUMBER.search(name) or NUMBERED_VESSEL.search(name)) or not all(
+        map(COMMON_WORDS.fullmatch, words)
+    )

@@ -16,7 +16,7 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
-from app.ingest.labels import labels
+from app.ingest.labels import Parts, labels
 from app.ingest.options import UnreadableError
 from model.errors import UserError
 
@@ -49,14 +49,14 @@ class Source:
         return f"{self.path}/{self.member}" if self.member else str(self.path)
 
     @property
-    def parts(self) -> list[str]:
+    def parts(self) -> Parts:
         """Its folders and archive, then its name, without extensions."""
         path = Path(os.path.abspath(self.path)) if self.data is None else self.path  # noqa: PTH100
         names = [*path.parts[bool(path.anchor) :], *PurePath(self.member or "").parts] or [""]
         stems = [known[1] if (known := DATA_NAME.fullmatch(name)) else name for name in names]
         if stems[-1] == names[-1]:
             stems[-1] = PurePath(names[-1]).stem
-        return [stem.encode(errors="replace").decode() for stem in stems]
+        return tuple(stem.encode(errors="replace").decode() for stem in stems)
 
     @property
     def partitions(self) -> dict[str, str]:
@@ -154,8 +154,13 @@ def in_memory(name: str, data: bytes) -> Source:
     return _labelled(found if len(found) == 1 else [source])[0]
 
 
-def find(paths: Sequence[Path | Source]) -> tuple[list[Source], list[str]]:
-    """The sources, each once; and what folders and archives hold that is not named like data."""
+def find(
+    paths: Sequence[Path | Source], earlier: Sequence[Sequence[str]] = ()
+) -> tuple[list[Source], list[str]]:
+    """The sources, each once; and what folders and archives hold that is not named like data.
+
+    `earlier` has the absolute paths of the files in each past load, so that no new file takes the id of one.
+    """
     sources: dict[tuple[Path, str | None], Source] = {}
     skipped: list[str] = []
     for given in paths:
@@ -166,12 +171,13 @@ def find(paths: Sequence[Path | Source]) -> tuple[list[Source], list[str]]:
         if not found:
             raise UserError(f"{given} holds no CSV, Parquet, JSON, XML, GPX, NMEA or spreadsheet file.")
         sources |= {(source.path.resolve(), source.member): source for source in found}
-    return _labelled(list(sources.values())), skipped
+    return _labelled(list(sources.values()), earlier), skipped
 
 
-def _labelled(sources: list[Source]) -> list[Source]:
-    found = labels([source.parts for source in sources])
-    return [replace(source, label=label) for source, label in zip(sources, found, strict=True)]
+def _labelled(sources: list[Source], earlier: Sequence[Sequence[str]] = ()) -> list[Source]:
+    runs = [*([Source(Path(file), 0) for file in files] for files in earlier), sources]
+    found = labels([source.parts for source in run] for run in runs)
+    return [replace(source, label=found[source.parts]) for source in sources]
 
 
 def _found_inside(source: Source) -> Source:

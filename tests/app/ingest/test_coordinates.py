@@ -73,7 +73,7 @@ def test_damaged_longitudes_are_not_the_western_hemisphere(rows):
     assert (found.outcomes != 0).tolist() == [row.startswith(("200", "181")) for row in rows]
 
 
-@pytest.mark.parametrize("rows", [["37.7,-122.7"], ["55,10"] * 10 + ["31,122"] * 3, ["55 10N,10 30E"]])
+@pytest.mark.parametrize("rows", [["37.7,-122.7"] * 2, ["55,10"] * 10 + ["31,122"] * 3, ["55 10N,10 30E"]])
 def test_swapped_columns_are_named(rows):
     with pytest.raises(UserError, match=r"look swapped.*--column lon=Y --column lat=X"):
         positions("X,Y", *rows)

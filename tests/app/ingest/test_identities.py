@@ -65,12 +65,12 @@ def test_a_distress_beacon_is_not_a_vessel_though_it_sends_message_1(mmsi):
     assert found.outcomes.tolist() == [RowOutcome.not_a_vessel]
 
 
-def named(folder, *names):
+def named(folder, *names, earlier=()):
     """The vessel in each of the files, read in one run."""
     for name in names:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(TRACK)
-    found, _ = sources.find([folder / name for name in names])
+    found, _ = sources.find([folder / name for name in names], earlier)
     return [rows_of(source).identities[0].vessel_id for source in found]
 
 
@@ -94,6 +94,13 @@ def test_a_file_without_vessels_has_the_same_id_together_or_alone(tmp_path, monk
 def test_files_of_one_run_that_share_any_other_name_stay_apart(tmp_path):
     assert named(tmp_path, "anna/skagen.csv", "bob/skagen.csv") == ["anna-skagen", "bob-skagen"]
     assert named(tmp_path, "x/anna/log.csv", "y/anna/log.csv") == ["x-anna-log", "y-anna-log"]
+
+
+def test_a_later_load_never_takes_the_id_of_an_earlier_file(tmp_path):
+    loads = []
+    for name, vessel_id in [("anna", "skagen"), ("bob", "bob-skagen")] * 2 + [("bob/2024-05", "bob-skagen")]:
+        assert named(tmp_path, f"{name}/skagen.csv", earlier=loads) == [vessel_id]
+        loads.append([str(tmp_path / name / "skagen.csv")])
 
 
 def test_an_archive_counts_as_a_folder(tmp_path):
