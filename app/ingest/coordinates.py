@@ -1,5 +1,6 @@
 """Cells as longitudes and latitudes."""
 
+import re
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 
 from app.ingest.numbers import floats
 from app.ingest.options import UnreadableError
-from app.ingest.readers.block import Block
+from app.ingest.readers.block import Block, crs_unless_wgs_84
 from model.arrays import Floats, Mask
 
 if TYPE_CHECKING:
@@ -34,13 +35,15 @@ SPELLINGS = [
     (r"^( *[NSEW]? *)(\d{2,3})(\d\d(?:\.\d*)?)( *[NSEW]? *)$", r"\1\2 \3\4"),  # 5512.5N
 ]
 HEMISPHERES = {"lon": "EW", "lat": "NS"}
+NEGATIVE_HEMISPHERE = {"lon": "(?i)w", "lat": r"(?i)^\s*s"}  # in a column of its own, or in one for both
 
 
 def lon_lat(block: Block) -> tuple[Floats, Floats]:
     """In whatever unit the file's plain numbers are. NaN where a cell holds no coordinate."""
     geometry = block.column("geometry")
     lon, lat = (_axis(block, "lon"), _axis(block, "lat")) if geometry is None else _of_points(geometry)
-    return _to_wgs_84(block.crs).transform(lon, lat) if block.crs else (lon, lat)
+    crs = block.crs or (None if geometry is None else _srid(geometry))
+    return _to_wgs_84(crs).transform(lon, lat) if crs else (lon, lat)
 
 
 def is_past_180(lon: Floats, lat: Floats) -> Mask:
@@ -87,7 +90,7 @@ def _axis(block: Block, axis: str) -> Floats:
         is_whole = degrees == np.floor(degrees)
         degrees = np.where(is_whole, degrees + np.copysign(fraction, degrees), degrees)
     if (letters := block.column(f"{axis}_hemisphere")) is not None:
-        is_negative = pc.match_substring_regex(letters.cast(pa.string()), rf"(?i)^\s*{HEMISPHERES[axis][1]}")
+        is_negative = pc.match_substring_regex(letters.cast(pa.string()), NEGATIVE_HEMISPHERE[axis])
         degrees = np.where(np.asarray(is_negative.fill_null(False)), -abs(degrees), degrees)
     return degrees
 
@@ -102,6 +105,17 @@ def _spelt_out(texts: pa.Array, hemispheres: str) -> Floats:
     size = floats(degrees) + np.nan_to_num(floats(minutes)) / 60 + np.nan_to_num(floats(seconds)) / 3600
     is_negative = (letter == hemispheres[1]) | np.asarray(pc.equal(sign, "-").fill_null(False))
     return np.where(np.isin(letter, ["", *hemispheres]), np.where(is_negative, -size, size), np.nan)
+
+
+def _srid(geometries: pa.Array) -> str | None:
+    """The reference system that PostGIS writes into every point of a column."""
+    [first] = geometries.drop_null()[:1].to_pylist() or [None]
+    code: object = 0
+    if isinstance(first, str) and (found := re.match(r"(?i)\s*SRID=(\d{1,6});", first)):
+        code = found[1]
+    elif isinstance(first, bytes) and first[:1] + first[4:5] == b"\x01\x20":
+        code = int.from_bytes(first[5:9], "little")
+    return crs_unless_wgs_84(f"EPSG:{code}")
 
 
 @lru_cache(maxsize=16)

@@ -66,6 +66,7 @@ def _choices(file: Parts) -> list[str]:
 
 def _says_something(name: str) -> bool:
     words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    words = words[1:] if re.match(r"(?i)day[-_ ]?\d", name) else words
     return bool(SHIP_NUMBER.search(name) or NUMBERED_VESSEL.search(name)) or not all(
         map(COMMON_WORDS.fullmatch, words)
     )

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import islice
 
 from app.ingest import times
-from app.ingest.numbers import is_nothing
+from app.ingest.numbers import is_nothing, mostly_match
 from app.ingest.options import ReadOptions, UnreadableError
 from app.ingest.providers import GENERIC, PROVIDERS, Provider
 from app.ingest.units import SPEED_UNITS
@@ -27,8 +27,8 @@ METRES, SIDE = "(m|metres|meters)?", "(to|.*dim(ension)?s?(to)?|size|ref|referen
 
 # The names of each role, best first, and the units that may follow them.
 NAMES = {
-    "lon": ("lon longitude long lng x", DEGREES),
-    "lat": ("lat latitude y", DEGREES),
+    "lon": ("lon longitude long lng x", f"{DEGREES}(e|east)?"),
+    "lat": ("lat latitude y", f"{DEGREES}(n|north)?"),
     "geometry": ("geometry geom wkt wkbgeometry thegeom shape", ""),
     "time": (
         "basedatetime timestamp datetime time times timestamps datetimes coordtimes tstamp msgtime "
@@ -83,7 +83,7 @@ VAGUE_NAMES = {
     "vessel_id": ("segid", SEGMENT_ID.pattern),
     "message_type": ("(message|msg)(id|nr|number)", r"([1-5]|1[89]|2[147])(\.0)?"),
 }
-LETTERS = {"lon": "(?i)[ew]|east|west", "lat": "(?i)[ns]|north|south"}
+LETTERS = {"lon_hemisphere": r"[ns]?\W?[ew]|east|west", "lat_hemisphere": r"[ns](\W?[ew])?|north|south"}
 OTHER_TIME = re.compile(r"(^|[^a-z])[ea]t[ad]|arriv|depart|built|durat|elaps|start|end($|[^a-z])|creat|expir")
 
 Examples = Mapping[str, Sequence[str]]  # the first cells of each column that are not blank
@@ -198,16 +198,12 @@ def listed(names: Sequence[str]) -> str:
     return ", ".join(repr(name[:40]) for name in names[:30]) + (", ..." if len(names) > 30 else "") or "none"
 
 
-def _all_match(cells: Sequence[str] | None, pattern: str) -> bool:
-    return bool(cells) and all(re.fullmatch(pattern, cell) for cell in cells or ())
-
-
 def _vague(free: Sequence[str], examples: Examples) -> dict[str, list[str]]:
     return {
         role: [name]
         for name in reversed(free)
         for role, (spelling, cell) in VAGUE_NAMES.items()
-        if re.fullmatch(spelling, plain(name)) and _all_match(examples.get(name), cell)
+        if re.fullmatch(spelling, plain(name)) and mostly_match(examples.get(name, ()), cell)
         if len(set(examples[name])) < len(examples[name]) or role == "vessel_id"  # or it numbers the rows
     }
 
@@ -215,19 +211,16 @@ def _vague(free: Sequence[str], examples: Examples) -> dict[str, list[str]]:
 def _hemispheres(
     names: Sequence[str], chosen: Mapping[str, list[str]], examples: Examples
 ) -> dict[str, list[str]]:
-    """Columns of N or S and of E or W under any names, if each stands beside its coordinate."""
-    found = {}
-    for axis, letters in LETTERS.items():
-        places = [
-            names.index(name)
-            for role in (axis, f"{axis}_minutes", f"{axis}_seconds")
-            for name in chosen[role]
-        ]
-        beside = (
-            [names[at] for at in (max(places) + 1, min(places) - 1) if 0 <= at < len(names)] if places else []
-        )
-        found[f"{axis}_hemisphere"] = [name for name in beside if _all_match(examples.get(name), letters)][:1]
-    return found if all(found.values()) else {}
+    """Columns of N or S and of E or W under any names, if both stand by the coordinates."""
+    places = [names.index(name) for role in NAMES if role.startswith(("lon", "lat")) for name in chosen[role]]
+    near = names[max(min(places) - 2, 0) : max(places) + 3] if places else []
+    found = {
+        role: [name for name in near if mostly_match(examples.get(name, ()), letters)][:1]
+        for role, letters in LETTERS.items()
+    }
+    if all(found.values()):
+        return found
+    return {role: own for role, own in found.items() if own and "hem" in plain(own[0])}
 
 
 def _times(
@@ -257,6 +250,10 @@ def _times(
 
     date = named.get("date") or only("date", named.get("clock"))
     if date and (clock := named.get("clock") or only("clock", date)):
+        if plain(clock) == "hour" and {"min", "minute"} & set(map(plain, names)):
+            raise UnreadableError(
+                "its hours and minutes are in columns of their own. Join them, as in 11:31."
+            )
         return {"date": [date], "time": [clock]}
     if (moment := only("moment")) and ("date" not in named or named["date"] in chosen["date"]):
         return {"date": [], "time": [moment]}

@@ -1,7 +1,8 @@
 """Cells as numbers."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import islice
 from math import nan
 
 import numpy as np
@@ -44,6 +45,12 @@ def number(cell: str) -> float:
 def is_nothing(cell: str) -> bool:
     """As `is_blank`, for one cell."""
     return bool(_NOTHING.fullmatch(cell.strip()))
+
+
+def mostly_match(cells: Sequence[str], pattern: str) -> bool:
+    """Four in five, which allows for a row of units, a footer or some damage."""
+    misses = (cell for cell in cells if not re.fullmatch(pattern, cell, re.IGNORECASE))
+    return bool(cells) and next(islice(misses, len(cells) // 5, None), None) is None
 
 
 def is_blank(cells: pa.Array) -> Mask:

@@ -86,11 +86,8 @@ class Reading:
     def _batches(self) -> Iterator[Batch]:
         self.report.format, self._read = reader_for(self.source, self.options)
         with self.source.open() as content:
-            blocks, head = self._read(content), list[Block]()
-            while sum(len(b.rows) + len(b.faults) for b in head) < SAMPLE_ROWS and (
-                block := next(blocks, None)
-            ):
-                head.append(block)
+            blocks = self._read(content)
+            head = _first_blocks(blocks)
             if not head:
                 return
             self._understand(head)
@@ -129,7 +126,7 @@ class Reading:
             )
         self._identify(first)
         self._time_format = times.Format.of(first.column("date"), first.column("time"))
-        self._vessel_numbers: dict[str | None, int] = {}
+        self._vessel_numbers: dict[str, int] = {}
         sample = self._sample(first)
         self._units = units.Units()
         if not self._provider.verbatim and self.report.format != "NMEA":
@@ -142,8 +139,10 @@ class Reading:
                 is_geographic="lat" in self.report.columns.get("lat", "").lower()
                 or "lat" in self.options.columns,
             )
-        self._identifier.draught_unit_m = 0.1 if self._units.per_degree == units.AIS_PER_DEGREE else 1
+        self._identifier.draught_unit_m = self._units.draught_unit_m(first.floats("draught_m"))
         self.report.notes += first.layout.notes + self._units.notes
+        if self._identifier.draught_unit_m != 1:
+            self.report.notes.append("Draughts were in tenths of a metre, and were converted.")
         if self._time_format.is_serial:
             self.report.notes.append("Dates were a spreadsheet's serial numbers, and were converted.")
         if first.crs:
@@ -270,6 +269,16 @@ class Reading:
     def _find_date_order(self) -> DateOrder:
         order = self.options.date_order or self._provider.date_order
         return order or times.settle_order(map(self._time_cells, self._blocks()))
+
+
+def _first_blocks(blocks: Iterator[Block]) -> list[Block]:
+    """Enough of them to hold the first sample."""
+    head, row_count = [], 0
+    for block in blocks:
+        head.append(block)
+        if (row_count := row_count + len(block.rows) + len(block.faults)) >= SAMPLE_ROWS:
+            break
+    return head
 
 
 def _within(values: Floats, per_unit: float, limit: float) -> Floats:

@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from functools import lru_cache
-from itertools import islice
 from typing import Literal, NamedTuple, Self, get_args
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from app.ingest.numbers import floats
+from app.ingest.numbers import floats, mostly_match
 from app.ingest.options import DateOrder, UnreadableError
 from model.arrays import Floats
 
@@ -20,7 +19,7 @@ EPOCH_RANGE_S = (6e8, 6e9)  # 1989 to 2160: narrow enough for the size of a numb
 SERIAL_RANGE = (32_509, 54_789)  # 1989 to 2050, in a spreadsheet's days; short of modified Julian dates
 SERIAL_1970 = 25_569
 MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
-CLOCK = r"^\s*\d\d?[:.]\d\d([:.]\d\d|\s|[AaPpZ+-]|$)"
+CLOCK = r"^\s*\d\d?[:.]\d\d([:.]\d\d|\s|[AaPpZ+-]|$)|^\s*\d{4}(\d\d)?\s*(Z|UTC)"
 PARTS = (
     r"(?i)^\s*(?:[a-z]{3,9},\s+)?(?P<date>\d{8}|\w{1,9}[-/. ]+\w{1,9}[-/., ]+\d{1,4})"
     r"(?:[T_,\s\p{Z}]+(?P<hour>[01]?\d|2[0-3])[:.]?(?P<minute>[0-5]\d)"
@@ -30,12 +29,13 @@ PARTS = (
 ETA = re.compile(r"(\w+[-/. ]\w+(?:[-/., ]+\d+)??)[T\s]+(\d\d?):(\d\d)[\d:.]*\s*(?:Z|UTC|GMT|\+00:?0*)?")
 
 
+Clock = Literal["fraction", "hours", "hhmm", "hhmmss", "seconds"]  # how a number gives the time of day
 Kind = Literal["moment", "date", "clock"]
 DATE_TEXT = r"(?:[a-z]{3,9},\s+)?(?:\d{1,4}[-/. ]+\w{1,9}|[a-z]{3,9}[-/. ]+\d\d?)[-/., ]+\d{1,4}"
-MIDNIGHT = r"[T ]0?0:00(:00[.0]*)?\s*(Z|UTC)?$"
+MIDNIGHT = r"[T ](0?0:00(:00[.0]*)?|12:00(:00)? ?AM)\s*(Z|UTC|\+00(:?00)?)?$"
 DATE_WORD, TIME_WORD = (
     "dat|day|dag|fecha|jour|ymd",
-    "time(?!stamp)|zeit|ti?j?d$|hora|heure|ora$|utc|gmt|hhmm|hms",
+    "time(?!stamp)|zeit|ti?j?d$|hora|heure|ora$|utc|gmt|hhmm|hms|^hour$",
 )
 # Each kind of cell, and the word that its column's name must hold if the cell alone could be anything.
 KINDS: list[tuple[Kind, str, str]] = [
@@ -55,38 +55,25 @@ KINDS: list[tuple[Kind, str, str]] = [
 
 def kind(name: str, cells: Sequence[str]) -> Kind | None:
     """What most of a column's first cells hold: a whole time, only a date, or only a time of day."""
-    for found, pattern, word in KINDS if cells else ():
-        if re.search(word, name.lower()):
-            misses = (cell for cell in cells if not re.fullmatch(pattern, cell, re.IGNORECASE))
-            if next(islice(misses, len(cells) // 5, None), None) is None:
-                return found
-    return None
+    fitting = (
+        found for found, cell, word in KINDS if re.search(word, name.lower()) and mostly_match(cells, cell)
+    )
+    return next(fitting, None)
 
 
 class Format(NamedTuple):
     """What the bare numbers in a file's columns of date and time stand for."""
 
     is_serial: bool = False  # dates are a spreadsheet's count of days
-    clock: Literal["fraction", "hhmm", "hhmmss", "seconds"] | None = None  # of the day
+    clock: Clock | None = None
 
     @classmethod
     def of(cls, dates: pa.Array | None, times: pa.Array | None) -> Self:
         """From the file's first rows."""
-        days, clocks = (
-            (_numbers(dates), _numbers(times)) if dates is not None else (_numbers(times), np.empty(0))
-        )
+        days = _numbers(times if dates is None else dates)
         is_serial = np.isfinite(_serial_s(days)).sum() > 0.9 * len(days)
         is_serial &= dates is not None or (days % 1).any()  # whole numbers alone may be seconds of the day
-        if not len(clocks) or np.median(clocks) >= 240_000 or times is None:
-            return cls(bool(is_serial))
-        width = pc.max(pc.utf8_length(pc.utf8_trim_whitespace(times.cast(pa.string())))).as_py()
-        if clocks.max() <= 1 and (clocks % 1).any():
-            return cls(bool(is_serial), "fraction")
-        if clocks.max() < 24 and (clocks % 1).any():
-            return cls(bool(is_serial))  # hours and minutes, with a point between them
-        if np.mean((clocks % 100 < 60) & (clocks // 100 % 100 < 60)) < 0.95:
-            return cls(bool(is_serial), "seconds")
-        return cls(bool(is_serial), "hhmm" if clocks.max() < 2400 and width < 5 else "hhmmss")
+        return cls(bool(is_serial), _clock(times) if dates is not None and times is not None else None)
 
     def joined(self, dates: pa.Array | None, times: pa.Array | None) -> pa.Array | None:
         """One column from a file's columns of date and of time."""
@@ -100,7 +87,7 @@ class Format(NamedTuple):
             serial_s = _serial_s(np.floor(floats(dates)))
             dates = pc.coalesce(_stamps(serial_s * 1e6).cast(pa.date32()).cast(pa.string()), dates)
         if self.clock:
-            value = floats(times) * {"fraction": 86_400, "hhmm": 100}.get(self.clock, 1)
+            value = floats(times) * {"fraction": 86_400, "hours": 3600, "hhmm": 100}.get(self.clock, 1)
             if self.clock.startswith("hhmm"):
                 value = value // 10_000 * 3600 + value // 100 % 100 * 60 + value % 100
             value = np.round(value, 0 if self.clock == "fraction" else 6)
@@ -116,6 +103,20 @@ class Format(NamedTuple):
         if self.is_serial:
             return np.fmax(time_s, _of_timestamps(_stamps(_serial_s(floats(cells)) * 1e6), zone))
         return time_s
+
+
+def _clock(cells: pa.Array) -> Clock | None:
+    clocks = _numbers(cells)
+    if not len(clocks) or np.median(clocks) >= 240_000:
+        return None
+    if clocks.max() < 24 and (clocks % 1).any():
+        return "fraction" if clocks.max() <= 1 else None  # such as 6.30, which is read as text
+    if np.mean((clocks % 100 < 60) & (clocks // 100 % 100 < 60)) < 0.95:
+        return "seconds"
+    width = pc.max(pc.utf8_length(pc.utf8_trim_whitespace(cells.cast(pa.string())))).as_py()
+    if clocks.max() < 24 and width < 3:
+        return "hours"
+    return "hhmm" if clocks.max() < 2400 and width < 5 else "hhmmss"
 
 
 def _numbers(cells: pa.Array | None) -> Floats:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from app.ingest.details import MAX_DRAUGHT_M
 from model.arrays import Floats, Ints, Mask
 from model.tracks.geodesy import DEGREE_M, KNOT_M_S
 from model.tracks.thresholds import AT_REST_M_S, BERTH_M
@@ -43,10 +44,10 @@ RUN_M_S = (2 * AT_REST_M_S, 60 * KNOT_M_S)  # faster than a drift, and no faster
 MAX_CHANGE = 0.2  # in velocity from leg to leg: a fifth of the speed, or a turn of 11 degrees
 ON_COURSE_DEG = 10  # in US waters, 96% of the courses reported on such runs are nearer than this
 MAX_WINDING = 2.3  # of a track over its legs; rivers that wind more than twice are rare, and uneven
-MIN_RUNS = 3
+MIN_RUNS = 3  # with fewer, a chance match could convert a column
 RUNS_PER_VOTE = 20  # no vessel counts for more, so that one broken log cannot speak for a file
-ENOUGH_VESSELS = 5
-RUNS_PER_SAMPLE = 2000
+ENOUGH_VESSELS = 5  # to outvote a broken log, which 2 of 400 vessels in US waters had
+RUNS_PER_SAMPLE, MAX_RUNS = 2000, 40_000  # these only bound the work
 MOST, FEW = 0.6, 0.35  # of the votes
 
 RUN = np.dtype(
@@ -80,6 +81,11 @@ class Units:
             return _unpacked(coordinates)
         return coordinates if self.per_degree == 1 else coordinates / self.per_degree
 
+    def draught_unit_m(self, draughts: Floats) -> float:
+        """Providers that leave speeds or positions as AIS sent them leave draughts in tenths too."""
+        is_raw = self.per_degree == AIS_PER_DEGREE or self.per_knot == TENTHS.per_knot
+        return 0.1 if _look_like_tenths(draughts, MAX_DRAUGHT_M, is_raw=is_raw) else 1
+
 
 def settle(first: Sample, later: Iterator[Sample], *, speed_column: str, is_geographic: bool) -> Units:
     """The units of a file. Its later rows are read only while the first leave the speeds in doubt.
@@ -96,16 +102,21 @@ def settle(first: Sample, later: Iterator[Sample], *, speed_column: str, is_geog
 
     runs = _runs(first, units)
     units.is_swapped = _look_swapped(first, runs, units)
-    while speed_column and not _is_settled(runs, expected) and (sample := next(later, None)):
+    while (
+        speed_column
+        and len(runs) < MAX_RUNS
+        and not _is_settled(runs, expected)
+        and (sample := next(later, None))
+    ):
         runs = np.r_[runs, _runs(sample, units)]
 
     unit = _speed_unit(runs, expected) or (None if _disagree(runs, expected) else expected)
     units.per_knot = unit.per_knot if unit else np.nan
     if not unit:
         units.notes.append("Speeds disagree with the positions, by no known unit, and were set aside.")
-    elif unit != KNOTS:
+    elif unit != KNOTS and not np.isnan(np.r_[first.speed, runs["speed"]]).all():
         units.notes.append(f"Speeds were in {unit.name}, and were converted.")
-    elif stated not in (None, KNOTS):
+    elif unit == KNOTS and stated not in (None, KNOTS):
         units.notes.append("Speeds are in knots, as the positions show, whatever their column's name says.")
     if _are_courses_in_tenths(first.course, runs, is_raw=is_raw):
         units.course_per_degree = 10
@@ -116,11 +127,12 @@ def settle(first: Sample, later: Iterator[Sample], *, speed_column: str, is_geog
 def _position_units(sample: Sample, *, is_geographic: bool) -> Units:
     """Degrees, unless most positions cannot be. Metres of some projection are left to be refused."""
     lon, lat = abs(np.array([sample.lon, sample.lat])[:, abs(sample.lon) + abs(sample.lat) > 0])
-    if not len(lon) or np.mean((lon <= 360) & (lat <= 180)) > FEW:
+    if not len(lon) or np.mean((lon <= 360) & (lat <= 360)) > FEW:
         return Units()
-    if is_geographic and np.mean((_unpacked(lon) <= 181) & (_unpacked(lat) <= 91)) > 0.95:
+    is_varied = not _are_whole(lat) or len(np.unique(lon + lat)) > 2  # unlike a mark for "no position"
+    if is_geographic and is_varied and np.mean((_unpacked(lon) <= 181) & (_unpacked(lat) <= 91)) > 0.95:
         return Units(is_packed=True, notes=["Positions were in degrees and minutes, and were converted."])
-    if not _are_whole(lon) or not _are_whole(lat):
+    if not _are_whole(lon) or not _are_whole(lat) or np.median(lon + lat) < AIS_PER_DEGREE / 4:
         return Units()
     fitting = [
         Units(parts, notes=[f"Positions were in 1/{parts:,} of a degree, and were converted."])

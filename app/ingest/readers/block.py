@@ -52,23 +52,28 @@ def crs_unless_wgs_84(crs: str | None) -> str | None:
 
 def regrouped(blocks: Iterable[Block], row_count: int) -> Iterator[Block]:
     """The same rows, without the faults, in blocks of just so many. The last may have fewer."""
-    held: Block | None = None
+    held: list[Block] = []
+    held_rows = 0
     for block in blocks:
-        held = block if held is None else _joined(held, block)
-        while len(held.rows) >= row_count:
-            yield held.part(0, row_count)
-            held = held.part(row_count)
-    if held is not None:
-        yield held
+        held.append(block)
+        held_rows += len(block.rows)
+        while held_rows >= row_count:
+            whole = _joined(held)
+            yield whole.part(0, row_count)
+            held, held_rows = [whole.part(row_count)], held_rows - row_count
+    if held:
+        yield _joined(held)
 
 
-def _joined(earlier: Block, later: Block) -> Block:
-    """In the later one's layout, since records may bring new keys."""
+def _joined(blocks: list[Block]) -> Block:
+    """In the last one's layout, since records may bring new keys."""
+    if len(blocks) == 1:
+        return blocks[0]
     cells = {
-        name: pa.concat_arrays([earlier.cells.get(name, pa.nulls(len(earlier.rows), cells.type)), cells])
-        for name, cells in later.cells.items()
+        name: pa.concat_arrays([b.cells.get(name, pa.nulls(len(b.rows), last.type)) for b in blocks])
+        for name, last in blocks[-1].cells.items()
     }
-    return replace(later, cells=cells, rows=np.r_[earlier.rows, later.rows])
+    return replace(blocks[-1], cells=cells, rows=np.concatenate([block.rows for block in blocks]))
 
 
 def from_records(

@@ -82,7 +82,7 @@ class RecordFinder:
         ):
             self._note_crs(value)
             yield from self._feature(value, shape, depth)
-        elif "ERROR" in value and ("USERNAME" in value or "ERROR_MESSAGE" in value):
+        elif "ERROR" in value and value.keys() & {"USERNAME", "RECORDS", "ERROR_MESSAGE"}:
             refuse_error_reply(value)
         elif "rxtime" in value and _is_list_of(value.get("nmea"), str) and not value.keys() & DECODED_KEYS:
             from app.ingest.readers import nmea
@@ -106,7 +106,7 @@ class RecordFinder:
         if not inner or layout.has_position(list(record), ReadOptions()):
             yield {key: value for key, value in record.items() if not isinstance(value, list)}
             return
-        identity = _identity(record)
+        identity = identity_in(record)
         if any(key.endswith("points") for key in record):
             identity["id"] = identity.get("id") or next(self._track_ids)
         for found in self.within(inner, depth + 1):
@@ -132,7 +132,7 @@ class RecordFinder:
         series |= {"time": shape["datetimes"]} if isinstance(shape.get("datetimes"), list) else {}
         positions = _line(coordinates, {len(values) for values in series.values()})
         series = {key: values for key, values in series.items() if len(values) == len(positions)}
-        identity = _identity(record)
+        identity = identity_in(record)
         identity["id"] = next(self._track_ids) if identity.get("id") is None else identity["id"]
         if not layout.roles_of(series) & {"time"} and "trajectory_id" not in layout.roles_of(identity):
             identity["trajectory_id"] = identity["id"]  # nothing else could keep two lines apart
@@ -175,7 +175,7 @@ def _flat(value: dict[str, Any], depth: int, prefix: str = "") -> dict[str, Any]
     return flat
 
 
-def _identity(record: dict[str, Any]) -> dict[str, Any]:
+def identity_in(record: dict[str, Any]) -> dict[str, Any]:
     """What a track or an envelope says of every position in it."""
     single = {key: value for key, value in record.items() if not isinstance(value, list)}
     single.pop("length_m", None)  # the track's own

@@ -6,12 +6,11 @@ from xml.parsers import expat
 from app.ingest import layout
 from app.ingest.options import ReadOptions, UnreadableError
 from app.ingest.readers.block import Block, Numbered, from_records
-from app.ingest.readers.json_records import MAX_DEPTH, TOO_DEEP, refuse_error_reply, track_ids
+from app.ingest.readers.json_records import MAX_DEPTH, TOO_DEEP, identity_in, refuse_error_reply, track_ids
 from app.ingest.sources import MAX_LINE_CHARS, Content
-from model.tracks.geodesy import KNOT_M_S
 from model.tracks.rules import RowOutcome
 
-GPX_NAMES = ("lon", "lat", "time", "sog_kn", "cog_deg", "vessel_id", "vessel_name")
+GPX_NAMES = ("lon", "lat", "time", "speed_m_s", "course", "vessel_id", "vessel_name")
 TRACKS, POINTS = ("trk", "rte"), ("trkpt", "rtept")
 
 
@@ -99,10 +98,8 @@ class GpxParser(Parser):
             self._point = {}
         elif tag == "name" and self._open and self._open[-1] in TRACKS:
             self._track["vessel_name"] = text
-        elif tag in ("time", "course"):
-            self._point["time" if tag == "time" else "cog_deg"] = text
-        elif tag == "speed" and text.replace(".", "", 1).isdecimal():
-            self._point["sog_kn"] = float(text) / KNOT_M_S
+        elif tag in ("time", "course", "speed"):
+            self._point["speed_m_s" if tag == "speed" else tag] = text
 
 
 class RecordParser(Parser):
@@ -121,7 +118,8 @@ class RecordParser(Parser):
         line, fields = self._elements.pop()
         if tag in self._record_tags or layout.has_position(list(fields), self._options):
             self._record_tags.add(tag)
-            self._rows.append((line, fields))
+            around = {key: value for _, outer in self._elements for key, value in identity_in(outer).items()}
+            self._rows.append((line, around | fields))
         elif self._elements:
             parent = self._elements[-1][1]
             parent |= fields | ({tag: text} if text else {})

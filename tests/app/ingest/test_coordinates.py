@@ -42,6 +42,8 @@ def test_spellings_of_one_position(row):
         ("lat,N/S,lon,E/W", "33.21,S,71.51,W"),
         ("lat,lon,LatitudeRef,LongitudeRef", "-33.21,71.51,south,west"),
         ("lat,Hemisphere,lon,Hemisphere", "33.21,S,71.51,W"),
+        ("lat,lon,h1,h2", "33.21,71.51,S,W"),
+        ("lat,lon,hemisphere", "33.21,71.51,SW"),
         ("lat,,lon,", "33.21,S,71.51,W"),
         ("lat,lat_dir,lon,lon_dir", "3312.6,S,07130.6,W"),
         ("lat_deg,lat_min,a,lon_deg,lon_min,b", "33,12.6,S,71,30.6,W"),
@@ -54,6 +56,15 @@ def test_a_position_over_several_columns(header, row):
 
 def test_other_columns_of_letters_are_not_hemispheres():
     assert positions("lon,lat,source,note,wind", "10,55,S,x,W") == [(55, 10)]
+
+
+def test_a_point_that_names_its_reference_system():
+    assert positions("wkt", "SRID=25832;POINT(500000 0)") == [(0, 9)]
+
+
+@pytest.mark.parametrize("mark", ["-999,-999", "1000,1000", "999999.9,0"])
+def test_marks_for_no_position_do_not_pass_for_another_unit(mark):
+    assert positions("lat,lon", *[mark] * 3, "55,10")[-1] == (55, 10)
 
 
 def test_under_one_degree_keeps_its_sign():

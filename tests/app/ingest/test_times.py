@@ -70,6 +70,8 @@ def test_date_and_time_in_separate_columns(times, cells, header):
     [
         ("a|b", "22:13:20|14.11.2023"),
         ("date|clock", "2023-11-14|22:13:20"),
+        ("date|time", "11/14/2023 12:00:00 AM|10:13:20 PM"),
+        ("date|time", "14 Nov 2023|221320Z"),
         ("day|time", "2023-11-14|22:13:20"),
         ("date|time", "x|1700000000"),
         ("date|time", "2023-11-14 22:13:20|22:13"),
@@ -89,6 +91,12 @@ def test_columns_of_times_are_known_by_their_cells(times, header, cells):
 def test_times_of_day_as_bare_numbers(times, clocks):
     found = times(*(f"1970-01-01|{clock}" for clock in clocks), header="date|time")
     assert found == [300, 3600, 82_800]
+
+
+def test_a_date_with_whole_hours(times):
+    assert times("1970-01-01|6", "1970-01-01|23", header="date|hour") == [6 * 3600, 23 * 3600]
+    with pytest.raises(UserError, match="Join them"):
+        times("1970-01-01|6|30", header="date|hour|minute")
 
 
 def test_serial_dates_are_local_times_and_may_stand_among_text(times):

@@ -134,6 +134,11 @@ def test_courses_and_speeds_show_a_swap_that_the_ranges_cannot():
     assert found.fixes["lat"] == pytest.approx(sail()["lat"])
 
 
+def test_draughts_in_tenths_go_with_speeds_in_tenths():
+    found = rows_of(csv(scaled(sail(), speed=10) | {"draught": np.full(30, 25)}))
+    assert found.identities[0].details.draught_m == 2.5
+
+
 def test_message_27_has_its_own_mark_for_no_speed():
     found = rows_of("time,lon,lat,sog,msg_id\n" + "".join(f"1700000000,1,2,63,{n}\n" for n in (27, 27, 1)))
     np.testing.assert_array_equal(found.fixes["sog_kn"], [np.nan, np.nan, 63])

@@ -6,8 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.ingest import sources
+from app.settings import Settings
 from model.errors import UserError
 from tests.app.ingest.files import rows_of
+from tests.running import clais
 from tests.voyaging import read
 
 CLEAN = """MMSI,Time,Lat,Lon,SOG,Name
@@ -126,3 +128,8 @@ def test_options_name_the_columns_and_the_encoding(file):
 def test_the_encodings_that_excel_saves(encoding, name):
     text = "mmsi;lon;lat;name\n" + "219000001;10;55;ANNA\n" * 20_000 + f"219000002;10;55;{name}\n"
     assert rows_of(text.encode(encoding), as_is=True).identities[-1].details.vessel_name == name
+
+
+def test_the_command_needs_no_option_for_excels_encodings(tmp_path, file):
+    file.write_bytes(CLEAN.replace("ANNA", "INES").encode("utf-16"))
+    assert "INES" in clais(Settings(home=tmp_path), "ingest", file, "--dry-run").stdout

@@ -46,6 +46,7 @@ def test_refusals(tmp_path, text, message):
     [
         '<vessel MMSI="219000001" TIME="1700000000" LONGITUDE="6000000" LATITUDE="33000000" SOG="95" '
         'NAVSTAT="0" TYPE="70" DEST=""/>',
+        '<ship mmsi="219000001" shiptype="70"><at time="1700000000" lon="10" lat="55" sog="9.5"/></ship>',
         '<report mmsi="219000001"><time>1700000000</time><lon>10</lon><lat>55</lat><sog>9.5</sog>'
         "<shiptype>70</shiptype></report>",
     ],
