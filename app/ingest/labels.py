@@ -55,7 +55,7 @@ def _owner(file: Parts) -> Parts:
 
 
 def _choices(file: Parts) -> list[str]:
-    """Its labels, shortest first."""
+    """A file's labels, shortest first."""
     start = next((at for at in reversed(range(len(file))) if _says_something(file[at])), 0)
     choices = ["-".join(file[start:])]
     if not SHIP_NUMBER.search(file[start]):  # which is one ship in any folder

@@ -50,7 +50,7 @@ class Source:
 
     @property
     def parts(self) -> Parts:
-        """Its folders and archive, then its name, without extensions."""
+        """The file's folders and archive, then its name, without extensions."""
         path = Path(os.path.abspath(self.path)) if self.data is None else self.path  # noqa: PTH100
         names = [*path.parts[bool(path.anchor) :], *PurePath(self.member or "").parts] or [""]
         stems = [known[1] if (known := DATA_NAME.fullmatch(name)) else name for name in names]

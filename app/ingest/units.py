@@ -192,7 +192,7 @@ def _runs(sample: Sample, units: Units) -> Runs:
 
 
 def _share(runs: Runs, holds: Mask, among: Mask, min_runs: int = MIN_RUNS) -> float:
-    """Of the vessels' votes; NaN, which passes no test, if the runs are too few."""
+    """The share of the vessels' votes; NaN, which passes no test, if the runs are too few."""
     if among.sum() < min_runs:
         return np.nan
     _, vessel, counts = np.unique(runs["vessel"][among], return_inverse=True, return_counts=True)
