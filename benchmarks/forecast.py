@@ -14,7 +14,7 @@ import time
 import httpx
 import numpy as np
 
-from app.api.schemas import points_out
+from app.schemas import points_out
 from app.settings import Settings
 from app.store import trajectories
 from app.store.store import Store

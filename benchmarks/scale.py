@@ -20,17 +20,14 @@ import numpy as np
 import psutil
 
 from app.search import index
-from app.search.encoders import embed_lacking
-from app.search.live import LiveSnapshot
-from app.search.pipeline import Question, search
+from app.search.pipeline import SearchOptions
 from app.search.snapshot import Snapshot
+from app.service import Service
 from app.settings import Settings
 from app.store import trajectories
 from app.store.store import Store
 from benchmarks.harness import MEASURES, ask, print_row, recall, trained_store
-from model.deadline import Deadline
 from model.encoder.augmentation import moved
-from model.progress import quiet
 from model.tracks.trajectory import Trajectory
 from tests.running import serving
 
@@ -50,7 +47,7 @@ def add_copies(store: Store, snapshot: Snapshot, real: list[Trajectory], numbers
         with store.writing() as write:
             trajectories.put(write, copies)
     start = time.process_time()
-    embed_lacking(store, snapshot.encoder, quiet)
+    Service(store).upkeep.encoder.add_results(snapshot.encoder_id)
     return time.process_time() - start
 
 
@@ -63,7 +60,7 @@ def drop_from_page_cache(home: Path) -> None:
 
 
 def grow(store: Store, total: int = 1_000_000) -> None:
-    live = LiveSnapshot(store)
+    live = Service(store).snapshots
     snapshot = live.current()
     with store.reading() as connection:
         real = list(trajectories.where(connection).values())
@@ -76,7 +73,8 @@ def grow(store: Store, total: int = 1_000_000) -> None:
         flush=True,
     )
     start = time.process_time()
-    live.current()
+    live.catch_up()
+    live.tidy()
     print(f"Building the snapshot takes {time.process_time() - start:.0f} s of CPU", flush=True)
 
 
@@ -105,11 +103,11 @@ def compare(small: Settings, large: Settings, queries: list[Trajectory]) -> list
 
 
 def report_recall(store: Store, queries: list[Trajectory], found: list[list[str]]) -> None:
-    snapshot = LiveSnapshot(store).current()
+    service = Service(store)
+    snapshot = service.snapshots.current()
     snapshot.sketches = index.VectorIndex(snapshot.sketches.vectors, None)
     snapshot.embeddings = index.VectorIndex(snapshot.embeddings.vectors, None)
-    flat = search(snapshot, queries, Question(), snapshot.alive, Deadline())
-    true = [[hit.entry.id for hit in hits] for hits in flat]
+    true = [[match.id for match in own.matches] for own in service.search(queries, SearchOptions())]
     print(f"route recall@10 against flat indexes: {recall(found, true):.3f}")
 
 

@@ -12,16 +12,14 @@ from pathlib import Path
 import numpy as np
 from sqlalchemy import delete
 
-from app.search.encoders import embed_lacking
-from app.search.live import LiveSnapshot
 from app.search.snapshot import Snapshot
 from app.store import tables, trajectories
 from app.store.store import Store
+from app.upkeep import Upkeep
 from benchmarks.harness import MEASURES, ask, print_row, recall, trained_store
 from benchmarks.peers import scan_s
 from model.distance.corpus import Corpus
 from model.distance.route import nearest_routes
-from model.progress import quiet
 from model.tracks.geodesy import to_xyz
 from model.tracks.trajectory import Trajectory
 from tests.running import serving
@@ -49,13 +47,14 @@ def report(store: Store, queries: list[Trajectory]) -> None:
         ratio = np.percentile(scans.get(measure, scans["dtw"]), [50, 95]) / seconds
         print_row(measure, *np.round(seconds * 1e3, 1), *ratio.astype(int))
 
-    snapshot = LiveSnapshot(store).current()
+    upkeep = Upkeep(store)
+    snapshot = upkeep.snapshots.current()
     found = recall(ours["route"][1], [by_full_scan(snapshot, query) for query in queries])
     print(f"\n{len(snapshot.rows):,} voyages. route recall@10 against its full scan: {found:.3f}")
     with store.writing() as write:
-        write.connection.execute(delete(tables.embeddings))
+        write.connection.execute(delete(tables.results))
     start = time.perf_counter()
-    embed_lacking(store, snapshot.encoder, quiet)
+    upkeep.encoder.add_results(snapshot.encoder_id)
     print(f"Embedding the store: {len(snapshot.rows) / (time.perf_counter() - start):,.0f} voyages a second")
 
 

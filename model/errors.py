@@ -9,6 +9,13 @@ class TooLittleDataError(UserError):
     """There is not enough to learn from or to evaluate on."""
 
 
+class EmptyStoreError(UserError):
+    def __init__(self) -> None:
+        super().__init__(
+            "The store is empty. Load AIS files with `clais ingest FILE`, or POST /trajectories."
+        )
+
+
 class TooMuchWorkError(UserError):
     """A request ran past its time limit."""
 

@@ -4,7 +4,9 @@ import numpy as np
 
 from app.ingest.job import Run
 from app.ingest.options import ReadOptions
-from app.store import trajectories
+from app.service import Service
+from app.store import fixes, trajectories
+from app.store.fixes import Labelled
 from model.tracks.geodesy import DEGREE_M, KNOT_M_S
 from model.tracks.trajectory import make_points
 from tests.builders import START_S
@@ -38,6 +40,24 @@ def read(path, content=None, *, as_is=True, **options):
     found = {trajectory.id: trajectory for trajectory in run.dry_run([path])}
     assert run.summary.rows_read == run.summary.rows_kept + sum(run.summary.dropped.values())
     return dict(sorted(found.items())), run.summary
+
+
+def ingest(store, paths, **options):
+    """The summary of a load."""
+    run = Run(store.settings.max_points, cluster=store.settings.cluster, **options)
+    Service(store).ingest(run, paths)
+    return run.summary
+
+
+def stored_fixes(store):
+    """Each vessel's fixes in time order, each with its details, in a form that can be compared."""
+    found = {}
+    with store.reading() as connection:
+        for chunk in fixes.where(connection):
+            said = (chunk.label.details, chunk.label.is_deleted)
+            own = [(fix["time_s"], fix.tobytes(), *said) for fix in Labelled.of([chunk]).fixes]
+            found[chunk.label.vessel_id] = sorted(found.get(chunk.label.vessel_id, []) + own, key=repr)
+    return found
 
 
 def contents(store, fields=("vessel_id", "vessel_name", "ship_type", "end_reason", "stop_s")):

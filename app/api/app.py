@@ -1,24 +1,23 @@
 """The application: its routes, and what surrounds them."""
 
-import logging
-import threading
-import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import cache, partial
 from importlib.metadata import version
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 
 from app.api import problems
 from app.api.admission import Admission
+from app.api.dependencies import refuse_unknown_parameters
 from app.api.guard import Guard
 from app.api.request_log import RequestLog
 from app.api.routes import (
     compare,
     embed,
     health,
+    models,
     page,
     predict,
     read,
@@ -27,7 +26,7 @@ from app.api.routes import (
     traffic,
     trajectories,
 )
-from app.api.service import Service
+from app.service import Service
 from app.settings import Settings
 from app.store.store import Store
 
@@ -41,9 +40,8 @@ ROUTERS = (
     trajectories.writing_router,
     trajectories.router,
     read.router,
+    models.router,
 )
-
-log = logging.getLogger("clais")
 
 
 def create_app() -> FastAPI:
@@ -58,7 +56,11 @@ def create_app() -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     for router in ROUTERS:
-        app.include_router(router, responses=problems.documented(400, 401, 403, 408, 413, 422, 503))
+        app.include_router(
+            router,
+            dependencies=[Depends(refuse_unknown_parameters)],
+            responses=problems.documented(400, 401, 403, 408, 413, 422, 503),
+        )
     for router in (health.probes, health.router, page.router):
         app.include_router(router)
     problems.handle(app)
@@ -81,15 +83,7 @@ def _document(generate: Callable[[], dict[str, Any]]) -> dict[str, Any]:
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     with Store(Settings()) as store:
-        app.state.service = Service(store)
-        threading.Thread(target=_warm_up, args=[app.state.service], daemon=True).start()
+        app.state.service = service = Service(store)
+        service.start()
         yield
-
-
-def _warm_up(service: Service) -> None:
-    while not service.warm.is_set():
-        try:
-            service.warm_up()
-        except Exception:
-            log.exception("warming up failed, and will be tried again")
-            time.sleep(2)
+        service.worker.stop()

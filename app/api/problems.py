@@ -12,11 +12,10 @@ from pydantic import BaseModel, Field
 from sqlalchemy import exc as database
 from starlette.exceptions import HTTPException
 
-from app.search.pipeline import EmptyStoreError
 from app.store.engine import advice_on
 from app.store.models import NoModelError
 from app.store.trajectories import UnknownTrajectoryError
-from model.errors import AnswerTooLargeError, NotYetError, TooMuchWorkError, UserError
+from model.errors import AnswerTooLargeError, EmptyStoreError, NotYetError, TooMuchWorkError, UserError
 
 MEDIA_TYPE = "application/problem+json"
 MAX_FAULTS = 10

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from model.progress import Progress
 
 if TYPE_CHECKING:
+    from app.service import Service
     from app.store.store import Store
 
 CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")  # and those that reorder a line
@@ -22,6 +23,14 @@ def open_store() -> "Store":
     from app.store.store import Store
 
     return Store(Settings())
+
+
+@contextmanager
+def open_service() -> Iterator["Service"]:
+    from app.service import Service
+
+    with open_store() as store:
+        yield Service(store)
 
 
 @contextmanager

@@ -1,12 +1,17 @@
 """`clais demo`"""
 
 import os
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from app.cli.console import open_store, progress_bars
+from app.cli.console import open_service, progress_bars
 
 SAMPLE = Path(__file__).parents[1] / "sample" / "ny_harbor_2020_12_week.csv.gz"
 EFFORT = 0.2  # enough for a week of one harbour
@@ -18,6 +23,7 @@ Ask for the voyages most like a line from Manhattan to Staten Island:
     [{{"lon": -74.013, "lat": 40.700}}, {{"lon": -74.042, "lat": 40.669}},
      {{"lon": -74.071, "lat": 40.644}}]}}}}'
 
+The models are training, and each goes live as it finishes.
 Other commands use this store when CLAIS_HOME={home}
 """
 
@@ -26,20 +32,24 @@ commands = typer.Typer()
 
 @commands.command()
 def demo(port: Annotated[int, typer.Option(min=1, max=65535)] = 8000) -> None:
-    """Load the New York sample into a store of its own, train on it and serve it."""
+    """Load the New York sample into a store of its own, and serve it while the models train."""
     from app.api.server import run
-    from app.ingest.job import ingest
+    from app.ingest.job import Run
     from app.settings import Settings
-    from app.store import models
-    from app.training.job import KINDS, train_models
 
     home = Settings().home / "demo"
     os.environ |= {"CLAIS_HOME": str(home), "CLAIS_DATABASE_URL": "", "CLAIS_API_KEY": ""}
-    with open_store() as store, progress_bars() as progress:
-        with store.reading() as connection:
-            untrained = [kind for kind in KINDS if not models.live_id(connection, kind)]
-        if untrained:
-            ingest(store, [SAMPLE], progress)
-            train_models(store, untrained, progress, effort=EFFORT)
+    with open_service() as service, progress_bars() as progress:
+        if not service.store.head().last_load:
+            service.ingest(Run(service.settings.max_points, progress), [SAMPLE])
+        untrained = [f"--only={kind}" for kind, model_id in service.live_models().items() if not model_id]
     typer.echo(WHAT_TO_TRY.format(url=f"http://127.0.0.1:{port}", home=home))
-    run("127.0.0.1", port, workers=1)
+    with ExitStack() as stack:
+        if untrained:
+            command = [sys.executable, "-m", "app.cli.main", "train", f"--effort={EFFORT}", *untrained]
+            training = stack.enter_context(subprocess.Popen(command, preexec_fn=partial(os.nice, 10)))
+            stack.callback(training.terminate)
+            signal.signal(
+                signal.SIGTERM, lambda *_: sys.exit()
+            )  # the server raises it again once it has stopped
+        run("127.0.0.1", port, workers=1)

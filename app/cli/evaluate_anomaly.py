@@ -24,8 +24,8 @@ def anomaly(
     from app.evaluation.anomaly import report_trials
     from app.evaluation.report import Report
     from app.store import trajectories
-    from app.training.traffic import MAX_POINTS, MAX_VOYAGES
     from model.evaluation.anomaly import run_trials
+    from model.traffic.traffic import MAX_POINTS, MAX_VOYAGES
 
     report = Report(out)
     with open_store() as store, store.reading() as connection:
@@ -33,5 +33,5 @@ def anomaly(
             connection, most=MAX_VOYAGES + queries, most_points=MAX_POINTS, seed=seed
         )
     with progress_bars() as progress:
-        trials = run_trials(voyages, queries, progress)
+        trials = run_trials(list(voyages.values()), queries, progress)
     report_trials(report, *trials)

@@ -33,7 +33,7 @@ def forecast(
 
     report = Report(out)
     with open_store() as store, store.reading() as connection:
-        voyages = recent_voyages(connection)
+        voyages = list(recent_voyages(connection).values())
     with progress_bars() as progress:
         test = backtest(voyages, queries, seed=seed, effort=effort, progress=progress)
     report_backtest(report, test)
@@ -59,9 +59,9 @@ def simplification(
     report = Report(out)
     with open_store() as store, store.reading() as connection:
         tracks = like_the_papers(
-            trajectories.sample(connection, most=10 * TRACKS, most_points=5_000_000, seed=seed)
+            list(trajectories.sample(connection, most=10 * TRACKS, most_points=5_000_000, seed=seed).values())
         )
-        voyages = recent_voyages(connection) if networks else []
+        voyages = list(recent_voyages(connection).values()) if networks else []
     with progress_bars() as progress:
         by_rate_m, by_k_m = losses_by_rate_m(tracks, progress), losses_by_k_m(tracks)
     report_losses(report, by_rate_m, by_k_m)

@@ -26,13 +26,14 @@ def similarity(
     from app.search.filters import Box
     from model.evaluation.similarity import Experiments
 
-    sides = (
-        dict(zip(("west", "south", "east", "north", "fifth"), box.split(","), strict=False)) if box else None
-    )
+    try:
+        within = Box.model_validate(Box.from_text(box)) if box else None
+    except ValueError as error:
+        raise typer.BadParameter(
+            "write it as west,south,east,north, in degrees", param_hint="--box"
+        ) from error
     with open_store() as store:
-        tracks = read_tracks(
-            store, Box.model_validate(sides, strict=False) if sides else None, min_points, seed
-        )
+        tracks = read_tracks(store, within, min_points, seed)
     with progress_bars() as progress:
         experiments = Experiments(tracks, queries, seed, progress)
         report_on(experiments, Report(out), effort=effort, sweep_epochs=sweep_epochs)

@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from app.cli.console import open_store, print_lines, progress_bars
+from app.cli.console import open_service, print_lines, progress_bars
 from app.cli.reading import Columns, Dates, Encoding, TimeZone, read_options
 
 commands = typer.Typer()
@@ -23,8 +23,9 @@ def ingest(
         bool, Option("--as-is", help="Store each track whole: no cleaning or splitting.")
     ] = False,
     preset: Annotated[
-        Literal["default", "paper"], Option(help="How to clean and split; paper is CLAIS's Table 2.")
-    ] = "default",
+        Literal["default", "paper"] | None,
+        Option(help="How to clean and split; paper is CLAIS's Table 2.", show_default="the store's"),
+    ] = None,
     column: Columns = None,
     date_order: Dates = None,
     time_zone: TimeZone = None,
@@ -40,19 +41,24 @@ def ingest(
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
 
-    from app.ingest import job
+    from app.ingest.job import Run
     from app.settings import Settings
 
-    options = read_options(column, date_order, time_zone, encoding)
+    settings, options = Settings(), read_options(column, date_order, time_zone, encoding)
     with progress_bars() as progress:
+        run = Run(
+            settings.max_points,
+            progress,
+            as_is,
+            options,
+            preset,
+            rejects,
+            None if dry_run else settings.cluster,
+        )
         if dry_run:
-            run = job.Run(Settings().max_points, progress, as_is, options, preset, rejects)
             for _ in run.dry_run(files):
                 pass
-            summary = run.summary
         else:
-            with open_store() as store:
-                summary = job.ingest(
-                    store, files, progress, as_is=as_is, options=options, preset=preset, rejects=rejects
-                )
-    print_lines([json.dumps(asdict(summary))] if as_json else summary.lines(dry_run=dry_run))
+            with open_service() as service:
+                service.ingest(run, files)
+    print_lines([json.dumps(asdict(run.summary))] if as_json else run.summary.lines(dry_run=dry_run))

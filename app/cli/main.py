@@ -15,6 +15,7 @@ from app.cli import (
     export,
     ingest,
     keys,
+    loads,
     models,
     predict,
     sample,
@@ -33,7 +34,7 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
 )
 evaluate = typer.Typer(help="Run the experiments on your own store.", no_args_is_help=True)
-for module in (demo, ingest, train, serve, similar, predict, export, status):
+for module in (demo, ingest, loads, train, serve, similar, predict, export, status):
     cli.add_typer(module.commands)
 for module in (evaluate_similarity, evaluate_forecast, evaluate_anomaly):
     evaluate.add_typer(module.commands)
@@ -63,3 +64,7 @@ def main() -> None:
 def _fail(message: str) -> None:
     """A message may quote a file's name or contents."""
     sys.exit("Error: " + "\n".join(map(printable, message.expandtabs().split("\n"))))
+
+
+if __name__ == "__main__":
+    main()

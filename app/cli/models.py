@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from app.cli.console import open_store, print_table, progress_bars, utc
+from app.cli.console import open_service, open_store, print_table, progress_bars, utc
 
 commands = typer.Typer()
 
@@ -30,10 +30,8 @@ def rollback(
     ],
 ) -> None:
     """Put another model live: `clais models rollback encoder`."""
-    from app.training.rollback import roll_back
-
-    with open_store() as store, progress_bars() as progress:
-        model_id = roll_back(store, to, progress)
+    with open_service() as service, progress_bars() as progress:
+        model_id = service.roll_back(to, progress)
     typer.echo(f"{model_id} is live")
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from app.cli.console import open_store, print_csv, print_geojson, print_table, utc
+from app.cli.console import open_service, print_csv, print_geojson, print_table, utc
 from app.cli.reading import Columns, Dates, Encoding, TimeZone, read_options
 from model.forecast.methods import DEFAULT_HORIZONS_MIN, MAX_HORIZON_MIN, Method
 
@@ -40,13 +40,12 @@ def predict(
     """Forecast each vessel in a file, from its own last position."""
     from pydantic_core import to_json
 
-    from app.forecast.live import LiveForecaster
     from app.ingest.queries import read_trajectories
 
     tracks = read_trajectories(file, read_options(column, date_order, time_zone, encoding))
     horizons_min = horizon_min or DEFAULT_HORIZONS_MIN
-    with open_store() as store:
-        forecasts = LiveForecaster(store).predict(tracks, horizons_min, method)
+    with open_service() as service:
+        forecasts = service.forecasts.predict(tracks, horizons_min, method)
     answers = {track.id: answer for track, answer in zip(tracks, forecasts, strict=True)}
     rows = [
         (

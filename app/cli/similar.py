@@ -5,12 +5,11 @@ from typing import Annotated, Literal
 
 import typer
 
-from app.cli.console import open_store, print_csv, print_geojson, print_table
+from app.cli.console import open_service, print_csv, print_geojson, print_table, progress_bars
 from app.cli.reading import Columns, Dates, Encoding, TimeZone, read_options
 
 commands = typer.Typer()
 
-PAIRS_WHILE_TORCH_LOADS = 400_000  # for a few queries, a full scan ends before the encoder is ready
 COLUMNS = ("id", "distance", "vessel_id", "vessel_name", "ship_type", "start_time", "end_time", "length_m")
 
 
@@ -32,24 +31,23 @@ def similar(
     """Find the stored voyages most like each trajectory in a file."""
     from dataclasses import replace
 
-    from app.api.matches import matches_of
-    from app.api.service import Service
     from app.ingest.queries import read_trajectories
     from app.search.filters import Filter
-    from app.search.pipeline import SCAN_ROWS, Question
-    from model.deadline import Deadline
+    from app.search.pipeline import SearchOptions
 
     narrowed = Filter.model_validate_json(filter_json) if filter_json else None
     queries = read_trajectories(file, read_options(column, date_order, time_zone, encoding))
-    scan_rows = max(SCAN_ROWS, PAIRS_WHILE_TORCH_LOADS // len(queries))
-    question = Question(k=k, measure=measure, filter=narrowed, partial=partial, scan_rows=scan_rows)
-    with open_store() as store:
-        found = Service(store).search([replace(query, id="") for query in queries], question, Deadline())
-        ranked = [
-            ({"query": query.id, "rank": rank}, match.model_dump(mode="json"))
-            for query, hits in zip(queries, found, strict=True)
-            for rank, match in enumerate(matches_of(store, hits, geometry=output == "geojson"), start=1)
-        ]
+    options = SearchOptions(
+        k=k, measure=measure, filter=narrowed, partial=partial, geometry=output == "geojson"
+    )
+    with open_service() as service, progress_bars() as progress:
+        service.upkeep.settle(progress)  # there is no worker here to finish what a killed writer left
+        found = service.search([replace(query, id="") for query in queries], options)
+    ranked = [
+        ({"query": query.id, "rank": rank}, match.model_dump(mode="json"))
+        for query, own in zip(queries, found, strict=True)
+        for rank, match in enumerate(own.matches, start=1)
+    ]
     rows = [
         place
         | {name: match[name] for name in COLUMNS}

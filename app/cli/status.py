@@ -15,10 +15,10 @@ def status(as_json: Annotated[bool, typer.Option("--json", help="Print it as JSO
     """Show what the store holds, and which models are live."""
     from sqlalchemy import distinct, func, select
 
-    from app.search.files import Files, folder_of
-    from app.store import keys, models
+    from app.store import keys, loads, models
+    from app.store.cache import Files, folder_of
     from app.store.store import head
-    from app.store.tables import trajectories
+    from app.store.tables import fixes, trajectories
 
     with open_store() as store, store.reading() as connection:
         column = trajectories.c
@@ -32,9 +32,14 @@ def status(as_json: Annotated[bool, typer.Option("--json", help="Print it as JSO
             "trajectories": count,
             "vessels": vessels,
             "points": points or 0,
+            "fixes": int(
+                connection.scalar(select(func.sum(fixes.c.fix_count)).where(fixes.c.kind == "fixes")) or 0
+            ),
+            "loads": len(loads.every(connection)),
+            "preset": loads.preset(connection),
             "first_time": utc(first_s),
             "last_time": utc(last_s),
-            **{kind: models.live_id(connection, kind) for kind in get_args(models.Kind)},
+            **{kind: models.live_ids(connection).get(kind) for kind in get_args(models.KindName)},
             "snapshot": "current" if is_current else "catches up at the next search",
             "keys": sum(not key.revoked for key in keys.every(connection)),
         }

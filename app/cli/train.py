@@ -1,21 +1,26 @@
 """`clais train`"""
 
 from dataclasses import replace
-from typing import Annotated, Literal
+from enum import StrEnum
+from typing import Annotated
 
 import typer
 
-from app.cli.console import open_store, progress_bars
+from app.cli.console import open_service, progress_bars
 from model.encoder.config import PRESETS, Preset
 
 commands = typer.Typer()
 
 
+class Only(StrEnum):
+    encoder = "encoder"
+    forecaster = "forecaster"
+    traffic = "traffic"
+
+
 @commands.command()
 def train(
-    only: Annotated[
-        Literal["encoder", "forecaster", "traffic"] | None, typer.Option(help="Train just this model.")
-    ] = None,
+    only: Annotated[list[Only] | None, typer.Option(help="Train just this model. Repeatable.")] = None,
     preset: Annotated[
         Preset, typer.Option(help="The encoder's settings: ours, or the CLAIS paper's.")
     ] = "default",
@@ -26,14 +31,16 @@ def train(
     seed: Annotated[int, typer.Option(min=0, max=2**31)] = 0,
 ) -> None:
     """Train on the store, embed and index it, and put the models live."""
-    from app.training.job import KINDS, train_models
+    from app.registry.kinds import KINDS, TrainOptions
+    from model.errors import TooLittleDataError
 
     encoder = replace(PRESETS[preset], cell_deg=cell_deg or PRESETS[preset].cell_deg)
-    with open_store() as store, progress_bars() as progress:
-        trained = train_models(
-            store, [only] if only else KINDS, progress, encoder=encoder, effort=effort, seed=seed
+    options = TrainOptions(encoder=encoder, effort=effort, seed=seed)
+    with open_service() as service, progress_bars() as progress:
+        trained = service.train([own.value for own in only] if only else list(KINDS), options, progress)
+    if not any(own.model_id for own in trained):
+        raise TooLittleDataError("\n".join(own.note for own in trained))
+    for _, model_id, note in trained:
+        typer.echo(
+            f"{model_id} is live. {note}".strip() if model_id else f"Left untrained: {note}", err=not model_id
         )
-    for reason in trained.reasons_for_none:
-        typer.echo(f"Left untrained: {reason}", err=True)
-    for model_id in trained.model_ids:
-        typer.echo(f"{model_id} is live")

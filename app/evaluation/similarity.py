@@ -20,7 +20,8 @@ Results = Sequence[tuple[str, float, Figures]]  # a method, a setting, and what 
 def read_tracks(store: Store, box: Box | None, min_points: int, seed: int) -> list[Points]:
     with store.reading() as connection:
         tracks = [
-            t.points for t in trajectories.sample(connection, most=50_000, most_points=20_000_000, seed=seed)
+            t.points
+            for t in trajectories.sample(connection, most=50_000, most_points=20_000_000, seed=seed).values()
         ]
     if box:
         width = width_deg(box.west, box.east)

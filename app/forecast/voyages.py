@@ -3,7 +3,6 @@
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from app.store import trajectories
-from app.store.bulk import in_chunks
 from app.store.tables import trajectories as table
 from model.forecast.timelines import FUTURE_S
 from model.tracks.thresholds import SILENCE_S
@@ -13,7 +12,7 @@ from model.tracks.trajectory import Trajectory
 MAX_VOYAGES, MAX_POINTS, MAX_MINUTES = 100_000, 6_000_000, 5_000_000
 
 
-def recent_voyages(connection: Connection, *conditions: ColumnElement[bool]) -> list[Trajectory]:
+def recent_voyages(connection: Connection, *conditions: ColumnElement[bool]) -> dict[int, Trajectory]:
     """Each vessel's latest voyage, then each one's last but one, and so on while the budget lasts.
 
     So every vessel keeps some history of its own, and what it keeps is unbroken.
@@ -31,7 +30,4 @@ def recent_voyages(connection: Connection, *conditions: ColumnElement[bool]) -> 
         if points + point_count <= MAX_POINTS and minutes + own_minutes <= MAX_MINUTES:
             keys.append(key)
             points, minutes = points + point_count, minutes + own_minutes
-    chunks = (
-        trajectories.where(connection, table.c.key.in_(chunk)) for chunk in in_chunks(sorted(keys), 500)
-    )
-    return [voyage for chunk in chunks for voyage in chunk.values()]
+    return dict(trajectories.by_keys(connection, sorted(keys)))

@@ -11,20 +11,20 @@ from numpy.typing import NDArray
 
 from app.export.tables import csv_writer, replacing, timestamps
 from app.ingest.sources import Source
-from app.ingest.spool import Partition
+from app.ingest.spool import Rows
 from model.errors import UserError
 from model.tracks.rules import RowOutcome
 
 
 class Rejects(Protocol):
-    def __call__(self, fixes: Partition, outcomes: NDArray[np.int8]) -> None:
+    def __call__(self, rows: Rows, outcomes: NDArray[np.int8]) -> None:
         """List those of the rows whose outcome is not `kept`."""
 
 
 @contextmanager
 def rejects_to(path: Path | None, sources: Sequence[Source]) -> Iterator[Rejects]:
     if path is None:
-        yield lambda fixes, outcomes: None
+        yield lambda rows, outcomes: None
         return
     if path.exists() and any(path.samefile(source.path) for source in sources):
         raise UserError(f"{path} is one of the files to read. Give --rejects another name.")
@@ -37,12 +37,12 @@ def rejects_to(path: Path | None, sources: Sequence[Source]) -> Iterator[Rejects
 
     with replacing(path) as file, csv_writer(file, schema) as write:
 
-        def add(fixes: Partition, outcomes: NDArray[np.int8]) -> None:
+        def add(rows: Rows, outcomes: NDArray[np.int8]) -> None:
             at = np.flatnonzero(outcomes)
-            vessel_ids = pa.array([identity.vessel_id for identity in fixes.identities], pa.string())
-            origin = [files.take(fixes.files[at]), fixes.rows[at], reasons.take(outcomes[at])]
-            position = [pa.array(fixes.points[name][at], from_pandas=True) for name in ("lon", "lat")]
-            when = timestamps(fixes.points["time_s"][at])
-            write(pa.table([*origin, vessel_ids.take(fixes.identity[at]), when, *position], schema=schema))
+            vessel_ids = pa.array([identity.vessel_id for identity in rows.identities], pa.string())
+            origin = [files.take(rows.files[at]), rows.rows[at], reasons.take(outcomes[at])]
+            position = [pa.array(rows.fixes[name][at], from_pandas=True) for name in ("lon", "lat")]
+            when = timestamps(rows.fixes["time_s"][at])
+            write(pa.table([*origin, vessel_ids.take(rows.identity[at]), when, *position], schema=schema))
 
         yield add

@@ -3,7 +3,7 @@
 import errno
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from io import BufferedRandom
 from pathlib import Path
@@ -13,41 +13,51 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.ingest.identities import Identity
-from model.arrays import Ints, Mask
+from model.arrays import Ints
 from model.errors import UserError
 from model.tracks import records
+from model.tracks.fixes import FIX, Fixes
 from model.tracks.rules import RowOutcome
-from model.tracks.trajectory import POINT, Points
 
 BUCKETS = 4096  # a year of a nation's traffic still leaves each bucket under a million fixes
-RUN_FIXES = 500_000  # sorted in memory at once
-PARTITION_FIXES = 250_000
-PARTITION_IDENTITIES = 500  # each may bring days of stored history with it
-FIX = np.dtype([("point", f"V{POINT.itemsize}"), ("row", "<i8"), ("file", "<i4"), ("identity", "<i4")])
+RUN_ROWS = 500_000  # sorted in memory at once
+GROUP_ROWS = 250_000
+GROUP_IDENTITIES = 500  # each may bring days of stored history with it
+SPOOLED = np.dtype([("fix", f"V{FIX.itemsize}"), ("row", "<i8"), ("file", "<i4"), ("identity", "<i4")])
 
 
-class Partition(NamedTuple):
-    """All the new fixes of some vessels, in the order read. One with no position only names its vessel."""
+class Rows(NamedTuple):
+    """Rows of files, in the order read. One with no position only gives its vessel's details."""
 
-    points: Points
+    fixes: Fixes
     files: Ints
     rows: Ints
     identity: Ints  # an index into `identities`
     identities: list[Identity]
 
-    def of(self, chosen: Mask) -> Self:
-        """The part that belongs to the chosen identities."""
-        if chosen.all():
-            return self
-        at = np.flatnonzero(chosen[self.identity])
-        identities = [identity for identity, is_in in zip(self.identities, chosen, strict=True) if is_in]
-        identity = (np.cumsum(chosen) - 1)[self.identity[at]]
-        return type(self)(records.take(self.points, at), self.files[at], self.rows[at], identity, identities)
+    def take(self, at: Ints) -> Self:
+        return type(self)(
+            records.take(self.fixes, at), self.files[at], self.rows[at], self.identity[at], self.identities
+        )
+
+
+def usable(rows: Rows, outcomes: NDArray[np.int8]) -> Rows:
+    """The rows that are fixes, and those that only give a vessel's details at some time."""
+    if not outcomes.any():
+        return rows
+    only_details = (outcomes == RowOutcome.not_a_position) & ~np.isnan(rows.fixes["time_s"])
+    if only_details.any():
+        only_details &= np.array([any(own.details) for own in rows.identities])[rows.identity]
+    at = np.flatnonzero(only_details | (outcomes == RowOutcome.kept))
+    rows = rows.take(at)
+    for name in set(FIX.names or ()) - {"time_s"}:
+        rows.fixes[name][only_details[at]] = np.nan
+    return rows
 
 
 @contextmanager
 def scratch_file(folder: Path | None) -> Iterator[BufferedRandom]:
-    """It has no name, so that even a killed run leaves nothing behind."""
+    """A file with no name, so that even a killed run leaves nothing behind."""
     try:
         with tempfile.TemporaryFile(dir=folder) as file:
             yield file
@@ -55,50 +65,64 @@ def scratch_file(folder: Path | None) -> Iterator[BufferedRandom]:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
         raise UserError(
-            f"Out of disk space ({error.strerror}). Ingest needs {FIX.itemsize} bytes a row in "
+            f"Out of disk space ({error.strerror}). Ingest needs about 80 bytes a row in "
             f"{folder or tempfile.gettempdir()} while it runs. Make room and run it again."
         ) from None
 
 
 class Spool:
     def __init__(self, file: BufferedRandom) -> None:
-        self.fix_count = 0
+        self.row_count = self.fix_count = 0
         self._file = file
         self._numbers: dict[Identity, int] = {}
         self._buckets = np.empty(0, np.uint16)  # by the number of the identity
         self._pending: list[records.Records] = []
-        self._runs: list[Ints] = []  # where each bucket starts in the file, in fixes, and where the last ends
+        self._runs: list[Ints] = []  # where each bucket starts in the file, in rows, and where the last ends
 
-    def add(self, rows: Partition, outcomes: NDArray[np.int8]) -> None:
-        """Keep those of the rows that are fixes, or that may name a vessel."""
-        is_label = (outcomes == RowOutcome.not_a_position) & ~np.isnan(rows.points["time_s"])
-        is_wanted = is_label | (outcomes == RowOutcome.kept)
-        fixes = np.empty(len(outcomes), FIX)
-        fixes["point"], fixes["row"], fixes["file"] = rows.points.view(FIX["point"]), rows.rows, rows.files
-        fixes["point"].view(POINT)["lon"][is_label] = np.nan
-        fixes["identity"] = self._numbered(rows.identities)[rows.identity]
-        self._pending.append(fixes if is_wanted.all() else records.take(fixes, np.flatnonzero(is_wanted)))
-        self.fix_count += len(self._pending[-1])
-        if self.fix_count - self._file.tell() // FIX.itemsize >= RUN_FIXES:
+    def add(self, rows: Rows, outcomes: NDArray[np.int8]) -> None:
+        rows = usable(rows, outcomes)
+        spooled = np.empty(len(rows.fixes), SPOOLED)
+        spooled["fix"], spooled["row"], spooled["file"] = (
+            rows.fixes.view(SPOOLED["fix"]),
+            rows.rows,
+            rows.files,
+        )
+        spooled["identity"] = self._numbered(rows.identities)[rows.identity]
+        self._pending.append(spooled)
+        self.row_count += len(spooled)
+        self.fix_count += int(np.count_nonzero(outcomes == RowOutcome.kept))
+        if self.row_count - self._file.tell() // SPOOLED.itemsize >= RUN_ROWS:
             self._write_run()
 
-    def partitions(self) -> Iterator[Partition]:
+    def groups(self, is_wanted: Callable[[Identity], bool]) -> Iterator[Rows]:
+        """The wanted identities' rows. All those of one vessel, or of one named trajectory, come together."""
         self._write_run()
         self._file.flush()
         identities, runs = list(self._numbers), np.array(self._runs, np.int64).reshape(-1, BUCKETS + 1)
+        wanted = np.array([is_wanted(identity) for identity in identities], np.bool_)
+        if not wanted.any():
+            return
         load = np.maximum(
-            np.diff(runs).sum(axis=0) / PARTITION_FIXES,
-            np.bincount(self._buckets, minlength=BUCKETS) / PARTITION_IDENTITIES,
+            np.diff(runs).sum(axis=0) / GROUP_ROWS,
+            np.bincount(self._buckets, minlength=BUCKETS) / GROUP_IDENTITIES,
         )
         edges = np.r_[0, np.flatnonzero(np.diff(np.cumsum(load) // 1)) + 1, BUCKETS]
         for starts, ends in zip(runs[:, edges[:-1]].T, runs[:, edges[1:]].T, strict=True):
-            fixes = self._read(starts, ends)
-            if len(fixes):
-                number = fixes["identity"].astype(np.int64)
+            spooled = self._read(starts, ends)
+            if not wanted.all():
+                spooled = records.take(spooled, np.flatnonzero(wanted[spooled["identity"]]))
+            if len(spooled):
+                number = spooled["identity"].astype(np.int64)
                 is_here = np.bincount(number) > 0
                 here = [identities[at] for at in np.flatnonzero(is_here)]
-                points = np.ascontiguousarray(fixes["point"]).view(POINT)
-                yield Partition(points, fixes["file"], fixes["row"], (np.cumsum(is_here) - 1)[number], here)
+                fixes = np.ascontiguousarray(spooled["fix"]).view(FIX)
+                yield Rows(
+                    fixes,
+                    spooled["file"].copy(),
+                    spooled["row"].copy(),
+                    (np.cumsum(is_here) - 1)[number],
+                    here,
+                )
 
     def _numbered(self, identities: list[Identity]) -> Ints:
         new = [identity for identity in dict.fromkeys(identities) if identity not in self._numbers]
@@ -112,12 +136,12 @@ class Spool:
             fixes, self._pending = records.concatenate(self._pending), []
             bucket = self._buckets[fixes["identity"]]
             sizes = np.bincount(bucket, minlength=BUCKETS)
-            self._runs.append(self._file.tell() // FIX.itemsize + np.r_[0, np.cumsum(sizes)])
+            self._runs.append(self._file.tell() // SPOOLED.itemsize + np.r_[0, np.cumsum(sizes)])
             self._file.write(records.take(fixes, np.argsort(bucket, kind="stable")).view(np.uint8).data)
 
     def _read(self, starts: Ints, ends: Ints) -> records.Records:
-        fixes = np.empty((ends - starts).sum(), FIX)
+        fixes = np.empty((ends - starts).sum(), SPOOLED)
         for start, piece in zip(starts, np.split(fixes, np.cumsum(ends - starts)), strict=False):
-            self._file.seek(start * FIX.itemsize)
+            self._file.seek(start * SPOOLED.itemsize)
             self._file.readinto(piece.view(np.uint8).data)
         return fixes

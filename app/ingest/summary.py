@@ -19,15 +19,17 @@ REASONS = {
     RowOutcome.no_time: "no time was logged with it",
     RowOutcome.bad_time: "unreadable, or in the hour in which clocks change",
     RowOutcome.duplicate: "the vessel has another fix at that time",
-    RowOutcome.jump: "too far from the vessel's other fixes",
+    RowOutcome.jump: "off the vessel's track: wild, spoofed, late or coarse",
     RowOutcome.at_rest: "moored or at anchor",
     RowOutcome.too_short: "part of a movement too small to be a voyage",
     RowOutcome.thinned: "left out of a voyage that has more points than the limit",
+    RowOutcome.deleted: "lies on a voyage that was deleted",
 }
 
 
 @dataclass
 class Summary:
+    load: int | None = None  # its number in the store
     rows_read: int = 0
     rows_kept: int = 0
     dropped: dict[str, int] = field(default_factory=dict)
@@ -43,6 +45,13 @@ class Summary:
         totals = {outcome.name: self.dropped.get(outcome.name, 0) + counts[outcome] for outcome in REASONS}
         self.dropped = {reason: total for reason, total in totals.items() if total}
 
+    def refusal(self) -> str | None:
+        """For a run that found no fix: why, unless its rows were meant to hold none."""
+        causes = [f"{file.file}: {file.likeliest_cause}" for file in self.files if file.likeliest_cause]
+        return (
+            f"No row has a usable position and time, so nothing was stored. {causes[0]}" if causes else None
+        )
+
     def lines(self, *, dry_run: bool) -> list[str]:
         lines = []
         for file in self.files:
@@ -50,13 +59,18 @@ class Summary:
                 lines.append(f"{file.file}: {file.format}, {file.provider or 'no rows'}")
                 lines += [f"  {role:<14}from {name!r}" for role, name in file.columns.items()]
                 lines += [f"  first fix     {file.first_fix}"] if file.first_fix else []
+            lines += [f"{file.file}: {note}" for note in file.notes]
             if file.one_vessel:
                 lines.append(
                     f"{file.file} has no vessel column, so it is the one vessel {file.one_vessel!r}. "
                     "If it has one, name it with --column vessel_id=NAME."
                 )
         lines += [f"Skipped {name}: not named like a data file." for name in self.skipped]
-        outcome = "nothing stored, as this is a dry run" if dry_run else f"{self.written:,} written"
+        outcome = (
+            "nothing stored, as this is a dry run"
+            if dry_run
+            else f"{self.written:,} written, as load {self.load}"
+        )
         lines.append(f"{self.rows_read:>12,} rows read")
         lines.append(f"{self.rows_kept:>12,} kept, in {self.trajectories:,} trajectories ({outcome})")
         return lines + [

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.store.trajectories import time_span_s
-from model.arrays import Floats
-from model.distance.corpus import Columns
+from model.arrays import Columns, Floats
 from model.tracks.geodesy import along_m
 from model.tracks.trajectory import Trajectory, digests
 
@@ -23,11 +22,14 @@ class Entry(NamedTuple):
     end_s: float | None
     length_m: float
     point_count: int
+    end_reason: str | None
 
 
 def entry_of(trajectory: Trajectory, xyz: Floats) -> Entry:
     names = (trajectory.id, trajectory.vessel_id, trajectory.vessel_name, trajectory.ship_type)
-    return Entry(*names, *time_span_s(trajectory), round(float(along_m(xyz)[-1]), 1), len(xyz))
+    return Entry(
+        *names, *time_span_s(trajectory), round(float(along_m(xyz)[-1]), 1), len(xyz), trajectory.end_reason
+    )
 
 
 def columns_of(entries: Sequence[Entry]) -> Columns:

@@ -1,19 +1,19 @@
 """Narrow a search to some of the stored trajectories."""
 
 from collections.abc import Sequence
-from typing import Annotated, Self
+from typing import Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from app.fields import Instant, Latitude, Longitude, Metres, Name, Strict
+from app.fields import Instant, Latitude, Longitude, Many, Metres, Name, Strict
 from app.search.snapshot import Snapshot
+from app.store import trajectories
+from app.store.store import Store
 from model.arrays import Mask
-from model.tracks.boxes import pass_through, sides_of
+from model.tracks.boxes import meets_during, pass_through, sides_of
 from model.tracks.ship_types import ShipType
 from model.tracks.trajectory import digests
-
-Names = Annotated[list[Name], Field(max_length=10_000)]
 
 
 class Box(Strict):
@@ -30,31 +30,45 @@ class Box(Strict):
             raise ValueError("south is greater than north; swap them")
         return self
 
+    @classmethod
+    def from_text(cls, text: str | None) -> dict[str, float] | None:
+        """The fields of a box that is written as west,south,east,north."""
+        try:
+            return (
+                None
+                if text is None
+                else dict(zip(cls.model_fields, map(float, text.split(",")), strict=True))
+            )
+        except ValueError:
+            raise ValueError("write it as west,south,east,north, such as -74.1,40.6,-74,40.7") from None
+
 
 class Filter(Strict):
     """A trajectory must meet every condition given."""
 
     after: Instant | None = Field(None, description="Under way at or after this time.")
     before: Instant | None = Field(None, description="Under way at or before this time.")
-    box: Box | None = Field(None, description="Passes through this box.")
-    vessel_ids: Names | None = Field(None, description="By one of these vessels.")
-    exclude_vessel_ids: Names | None = Field(None, description="By none of these vessels.")
-    ship_types: list[ShipType] | None = Field(None, description="By a ship of one of these types.")
+    box: Box | None = Field(None, description="Passes through this box, within any times given.")
+    vessel_ids: Many[Name] | None = Field(None, description="By one of these vessels.")
+    exclude_vessel_ids: Many[Name] | None = Field(None, description="By none of these vessels.")
+    ship_types: Many[ShipType] | None = Field(None, description="By a ship of one of these types.")
     min_length_m: Metres | None = Field(None, description="Sails at least this far.")
     max_length_m: Metres | None = Field(None, description="Sails at most this far.")
     route_id: Name | None = Field(None, description="On this route; see GET /routes.")
 
-    def passes(self, snapshot: Snapshot) -> Mask:
+    def passes(self, store: Store, snapshot: Snapshot) -> Mask:
         """By row: all but `route_id`, which is for the traffic model to answer."""
         columns, allowed = snapshot.catalogue.columns, snapshot.alive.copy()
+        after_s = self.after.timestamp() if self.after else -np.inf
+        before_s = self.before.timestamp() if self.before else np.inf
 
         def among(column: str, names: Sequence[str]) -> Mask:
             return np.isin(columns[column], digests(names))
 
         if self.after:
-            allowed &= columns["end_s"] >= self.after.timestamp()
+            allowed &= columns["end_s"] >= after_s
         if self.before:
-            allowed &= columns["start_s"] <= self.before.timestamp()
+            allowed &= columns["start_s"] <= before_s
         if self.vessel_ids is not None:
             allowed &= among("vessel_id", self.vessel_ids)
         if self.exclude_vessel_ids:
@@ -70,4 +84,12 @@ class Filter(Strict):
             wedges = sides_of(**self.box.model_dump())
             inside = [pass_through(sides, shapes.tracks, shapes.capsules, rows) for sides in wedges]
             allowed[rows] = np.any(inside, axis=0)
+            # The snapshot has no times of points. They matter only for the few that outlast the range.
+            rows = np.flatnonzero(allowed & ((columns["start_s"] < after_s) | (columns["end_s"] > before_s)))
+            allowed[rows] = False
+            with store.reading() as connection:
+                for key, own in trajectories.by_keys(connection, snapshot.keys[rows].tolist()):
+                    allowed[np.searchsorted(snapshot.keys, key)] = meets_during(
+                        wedges, own.points, after_s, before_s
+                    )
         return allowed

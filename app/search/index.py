@@ -54,6 +54,7 @@ class VectorIndex:
     def nearest(self, query: Floats32, k: int, allowed: Mask, rows: Ints) -> tuple[Ints, Floats32]:
         """Up to k rows, nearest first, and their distances. `rows` lists where `allowed` is true."""
         faiss.omp_set_num_threads(1)  # for this thread; requests are what runs in parallel
+        rows = rows[: np.searchsorted(rows, len(self.vectors))]
         if self._index and len(rows) > EXACT_ROWS // 4:
             found = self._probe(query, k + SPARE_MATCHES, allowed, len(rows))
             rows = np.append(found[found >= 0], rows[np.searchsorted(rows, self._index.ntotal) :])

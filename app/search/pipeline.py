@@ -1,100 +1,146 @@
 """One search: filter, take candidates, score them."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, get_args
 
 import numpy as np
+from pydantic import BaseModel, Field
 
-from app.search.catalogue import Entry
-from app.search.encoders import StoredEncoder
+from app.fields import Count, Flag, Strict, instant
+from app.registry.kinds import LazyEncoder
+from app.schemas import GEOMETRY_POINTS, Point, Span, Summary
 from app.search.filters import Filter
+from app.search.listing import described
 from app.search.snapshot import Snapshot
-from app.store.models import NoModelError
+from app.store.store import Store
+from model import deadline
 from model.arrays import Floats, Floats32, Ints, Mask
 from model.deadline import Deadline
 from model.distance import stretch
 from model.distance.corpus import Corpus
-from model.distance.measures import Measure
+from model.distance.measures import GeometricMeasure, Measure, distance_m
 from model.distance.nearest import nearest
+from model.distance.pairs import matched_pairs
 from model.distance.route import nearest_routes
-from model.errors import UserError
+from model.errors import EmptyStoreError, UserError
+from model.tracks.boxes import pass_through, sides_of
 from model.tracks.geodesy import to_xyz
 from model.tracks.packed import xyz_of
-from model.tracks.trajectory import Trajectory, digests
+from model.tracks.trajectory import Trajectory, digests, make_points
 
 SCAN_ROWS = 1_000  # `route` scores this many in about the time that choosing candidates takes
 MIN_CANDIDATES, CANDIDATES_PER_MATCH = 60, 3
 EMBEDDED_AT_ONCE = 64
 
 
-@dataclass(frozen=True, kw_only=True)
-class Question:
-    k: int = 10
+class SearchOptions(Strict):
+    k: Count = Field(10, ge=1, description="How many matches.")
     measure: Measure = "route"
     filter: Filter | None = None
-    partial: bool = False
-    scan_rows: int = SCAN_ROWS  # `route` scores every row when no more than this pass the filter
+    partial: Flag = Field(False, description="Find voyages that contain this stretch, and say where.")
+    geometry: Flag = Field(False, description="Include each match's points, simplified to at most 500.")
+
+
+class Match(Summary):
+    distance: float = Field(description="Metres; no unit for `embedding`.")
+    span: Span | None = Field(None, description="For a partial match.")
+    points: list[Point] | None = Field(None, description="If `geometry` was asked for.")
+
+
+class Matches(BaseModel):
+    measure: Measure
+    matches: list[Match] = Field(description="Nearest first.")
 
 
 class Hit(NamedTuple):
-    key: int
-    entry: Entry
     distance: float
     span: tuple[int, int] | None  # of a partial match: the first and last of the voyage's points
 
 
 def search(
-    snapshot: Snapshot, queries: Sequence[Trajectory], question: Question, passes: Mask, deadline: Deadline
-) -> Iterator[list[Hit]]:
-    """The hits for each query among the rows that pass, nearest first, without the query's own id."""
-    if question.partial and question.measure != "route":
+    snapshot: Snapshot,
+    encoder: Callable[[], LazyEncoder],
+    queries: Sequence[Trajectory],
+    options: SearchOptions,
+    passes: Mask,
+) -> Iterator[dict[int, Hit]]:
+    """The hits for each query by row, among those that pass, nearest first, without the query's own id."""
+    if options.partial and options.measure != "route":
         raise UserError("A partial match has its own distance. Leave out `measure`, or set it to `route`.")
     if not len(snapshot.rows):
         raise EmptyStoreError
-    passing = snapshot.rows if passes is snapshot.alive else np.flatnonzero(passes)
-    by_route = question.measure == "route" and not question.partial and len(passing) > question.scan_rows
-    needs_vectors = question.measure == "embedding" or (by_route and snapshot.encoder is not None)
+    passing, limit = rows_of(snapshot, passes), deadline.current.get()
+    by_route = options.measure == "route" and not options.partial and len(passing) > SCAN_ROWS
+    needs_vectors = options.measure == "embedding" or (by_route and snapshot.embeddings is not None)
     for at, query in enumerate(queries):
-        deadline.check()
+        limit.check()
         if needs_vectors and at % EMBEDDED_AT_ONCE == 0:
-            vectors = encoder_of(snapshot).embed([own.points for own in queries[at : at + EMBEDDED_AT_ONCE]])
+            vectors = encoder().embed([own.points for own in queries[at : at + EMBEDDED_AT_ONCE]])
         allowed, rows = passes, passing
         if query.id:
             allowed = passes & (snapshot.catalogue.columns["id"] != digests([query.id]))
             rows = np.flatnonzero(allowed)
         xyz, vector = to_xyz(query.points), vectors[at % EMBEDDED_AT_ONCE] if needs_vectors else None
-        rows, distances = _nearest(snapshot, xyz, vector, question, allowed, rows, deadline)
-        steps = stretch.steps_of(xyz) if question.partial else None
-        yield [_hit(snapshot, *found, steps) for found in zip(rows.tolist(), distances.tolist(), strict=True)]
+        rows, distances = _nearest(snapshot, xyz, vector, options, allowed, rows, limit)
+        steps = stretch.steps_of(xyz) if options.partial else None
+        yield {
+            row: _hit(snapshot, row, m, steps)
+            for row, m in zip(rows.tolist(), distances.tolist(), strict=True)
+        }
 
 
-def encoder_of(snapshot: Snapshot) -> StoredEncoder:
-    if not snapshot.encoder:
-        raise NoModelError("encoder", "An embedding")
-    return snapshot.encoder
+def rows_of(snapshot: Snapshot, passes: Mask) -> Ints:
+    return snapshot.rows if passes is snapshot.alive else np.flatnonzero(passes)
+
+
+def matches_of(store: Store, snapshot: Snapshot, hits: dict[int, Hit], options: SearchOptions) -> Matches:
+    rows, geometry_points = np.fromiter(hits, np.int64), GEOMETRY_POINTS if options.geometry else None
+    matches = []
+    for row, fields, voyage in described(store, snapshot, rows, geometry_points, fetch=options.partial):
+        if voyage and (span := hits[row].span):
+            start_time, end_time = map(instant, voyage.points["time_s"][list(span)].tolist())
+            fields["span"] = Span(
+                start_index=span[0], end_index=span[1], start_time=start_time, end_time=end_time
+            )
+        matches.append(Match(**fields, distance=hits[row].distance))
+    return Matches(measure=options.measure, matches=matches)
+
+
+def warm_up() -> None:
+    """Run every kernel of search once, the default measure's first, so that no request waits for one."""
+    xyz = to_xyz(make_points([0, 0.01, 0.02], [1, 1, 1]))
+    shapes, rows = Corpus.of([xyz]).shapes, np.arange(1)
+    for measure in get_args(GeometricMeasure):
+        distance_m(measure, xyz, xyz)
+    matched_pairs("dtw", xyz, xyz)
+    for exact in ("dtw", "stretch"):
+        nearest(exact, xyz, shapes, rows, 1, Deadline())
+    pass_through(sides_of(0, 0, 1, 1)[0], shapes.tracks, shapes.capsules, rows)
 
 
 def _nearest(
     snapshot: Snapshot,
     xyz: Floats,
     vector: Floats32 | None,
-    question: Question,
+    options: SearchOptions,
     allowed: Mask,
     rows: Ints,
-    deadline: Deadline,
+    limit: Deadline,
 ) -> tuple[Ints, Floats | Floats32]:
-    k, measure = question.k, question.measure
+    k, measure = options.k, options.measure
     if measure == "embedding":
-        assert snapshot.embeddings
         assert vector is not None
-        return snapshot.embeddings.nearest(vector, k, allowed, rows)
-    if question.partial or measure != "route":
+        return (
+            snapshot.embeddings.nearest(vector, k, allowed, rows)
+            if snapshot.embeddings
+            else (rows[:0], vector[:0])
+        )
+    if options.partial or measure != "route":
         return nearest(
-            "stretch" if measure == "route" else measure, xyz, snapshot.corpus.shapes, rows, k, deadline
+            "stretch" if measure == "route" else measure, xyz, snapshot.corpus.shapes, rows, k, limit
         )
     query = Corpus.of([xyz])
-    if len(rows) > question.scan_rows:
+    if len(rows) > SCAN_ROWS:
         # The encoder finds voyages that overlap the query, and the sketches find those that run beside it.
         wanted = MIN_CANDIDATES + CANDIDATES_PER_MATCH * k
         sources = [(snapshot.sketches, query.sketches[0])]
@@ -110,11 +156,4 @@ def _nearest(
 
 def _hit(snapshot: Snapshot, row: int, distance: float, steps: Floats | None) -> Hit:
     span = None if steps is None else stretch.locate(steps, xyz_of(snapshot.corpus.shapes.tracks, row))[1:]
-    return Hit(int(snapshot.keys[row]), snapshot.catalogue.entry(row), distance, span)
-
-
-class EmptyStoreError(UserError):
-    def __init__(self) -> None:
-        super().__init__(
-            "The store is empty. Load AIS files with `clais ingest FILE`, or POST /trajectories."
-        )
+    return Hit(distance, span)

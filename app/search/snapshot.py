@@ -7,11 +7,10 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from app.search.building import index_column, results_column
 from app.search.catalogue import Catalogue
-from app.search.encoders import StoredEncoder
-from app.search.files import Files
 from app.search.index import VectorIndex
-from app.search.updating import index_column, vectors_column
+from app.store.cache import Files
 from model.distance.corpus import Corpus
 
 READERS = 4  # a disk gives more to several at once
@@ -20,23 +19,27 @@ READERS = 4  # a disk gives more to several at once
 class Snapshot:
     """Everything is by row. A removed trajectory keeps its row, and is left out of `alive` and `rows`."""
 
-    def __init__(self, files: Files, encoder: StoredEncoder | None) -> None:
-        columns = {name: files.read(name) for name in files.manifest.columns}
+    def __init__(self, files: Files) -> None:
+        self.manifest, self.revision = files.manifest, files.manifest.revision
+        self.encoder_id, self.traffic_id = map(files.manifest.models.get, ("encoder", "traffic"))
+        self._columns = columns = files.columns()
 
         def indexed(column: str) -> VectorIndex:
             name = index_column(files, column)
             return VectorIndex(columns[column], columns[name] if name else None)
 
-        self._columns = columns
-        self.revision = files.manifest.revision
         self.keys = columns["keys"]
         self.alive = ~np.isin(self.keys, columns["removed"])
         self.rows = np.flatnonzero(self.alive)
         self.corpus = Corpus.from_columns(columns)
         self.catalogue = Catalogue(columns)
         self.sketches = indexed("sketches")
-        self.encoder = encoder
-        self.embeddings = indexed(vectors_column(encoder.id)) if encoder else None
+        # The last rows have no results until their writer, or the worker, has made them.
+        vectors = results_column(self.encoder_id)
+        self.embeddings = indexed(vectors) if vectors in columns else None
+        self.routes, self.scores = columns.get(
+            results_column(self.traffic_id), np.empty((0, 2), np.float32)
+        ).T
 
     @contextmanager
     def prefetching(self) -> Iterator[None]:

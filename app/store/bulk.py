@@ -5,7 +5,18 @@ import struct
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from sqlalchemy import BigInteger, Connection, Double, Integer, LargeBinary, Table, Text
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Connection,
+    Double,
+    Integer,
+    LargeBinary,
+    Table,
+    Text,
+    delete,
+)
 from sqlalchemy.exc import DBAPIError
 
 T = TypeVar("T")
@@ -16,6 +27,7 @@ COPY_VALUE: dict[type, Callable[[Any], bytes]] = {
     Integer: struct.Struct(">i").pack,
     BigInteger: struct.Struct(">q").pack,
     Double: struct.Struct(">d").pack,
+    Boolean: struct.Struct("?").pack,
     Text: str.encode,
     LargeBinary: bytes,
 }
@@ -29,6 +41,11 @@ def insert_rows(connection: Connection, table: Table, rows: Sequence[tuple[Any, 
         _copy(connection, table, rows)
     else:
         connection.exec_driver_sql(str(table.insert().compile(connection)), list(rows))
+
+
+def delete_among(connection: Connection, column: Column[Any], values: Sequence[Any]) -> None:
+    for chunk in in_chunks(values):
+        connection.execute(delete(column.table).where(column.in_(chunk)))
 
 
 def in_chunks(values: Sequence[T], size: int = 5_000) -> Iterator[Sequence[T]]:

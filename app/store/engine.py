@@ -105,6 +105,8 @@ def advice_on(error: Exception) -> str | None:
         )
     if re.search("disk is full|No space left", cause):
         return "The disk is full. Free some space, then retry."
+    if "disk I/O error" in cause:
+        return "Check that the disk has space, and that no quota or limit on a file's size is reached."
     if is_damaged(error):
         return "The store is damaged. `clais restore FILE` puts a backup in its place."
     return None

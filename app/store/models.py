@@ -2,64 +2,67 @@
 
 import secrets
 import time
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import safetensors.numpy
-from numpy.typing import NDArray
 from sqlalchemy import Connection, delete, func, insert, select, update
 
 from app.store.store import Write
-from app.store.tables import models
+from app.store.tables import models, results
+from model.arrays import SavedModel
 from model.errors import UserError
 
-Kind = Literal["encoder", "forecaster", "traffic"]
-Config = dict[str, Any]
-Tensors = dict[str, NDArray[Any]]
+KindName = Literal["encoder", "forecaster", "traffic"]
 
 
 class Listing(NamedTuple):
     id: str
-    kind: Kind
+    kind: KindName
     created_s: float
     live: bool
+    format: int
     size_bytes: int
 
 
 class NoModelError(UserError):
-    def __init__(self, kind: Kind, needed_for: str) -> None:
-        super().__init__(
-            f"{needed_for} needs a trained {kind} model, and this store has none. Run `clais train`."
-        )
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"{cause}. Run `clais train`.")
 
 
-def save(write: Write, kind: Kind, config: Config, tensors: Tensors) -> str:
+def save(write: Write, kind: KindName, format: int, saved: SavedModel) -> str:
     """Store a model that is not live yet, and return its id."""
     model_id = f"{kind}-{secrets.token_hex(4)}"
-    weights = safetensors.numpy.save(tensors)
-    row = {"id": model_id, "kind": kind, "created_s": time.time(), "live": False}
-    write.connection.execute(insert(models).values(**row, config=config, weights=weights))
+    weights = safetensors.numpy.save(saved.tensors)
+    row = {"id": model_id, "kind": kind, "created_s": time.time(), "live": False, "format": format}
+    write.connection.execute(insert(models).values(**row, config=saved.config, weights=weights))
     return model_id
 
 
-def go_live(write: Write, kind: Kind, model_id: str) -> None:
+def go_live(write: Write, kind: KindName, model_id: str) -> None:
+    """The results of the kind's other models are dropped."""
     write.connection.execute(update(models).where(models.c.kind == kind).values(live=models.c.id == model_id))
+    others = select(models.c.id).where(models.c.kind == kind, ~models.c.live)
+    write.connection.execute(delete(results).where(results.c.model_id.in_(others)))
 
 
-def live_id(connection: Connection, kind: Kind) -> str | None:
-    found: str | None = connection.scalar(select(models.c.id).where(models.c.kind == kind, models.c.live))
-    return found
+def live_ids(connection: Connection) -> dict[str, str]:
+    """By kind."""
+    return dict(connection.execute(select(models.c.kind, models.c.id).where(models.c.live)).all())
 
 
-def load(connection: Connection, model_id: str) -> tuple[Config, Tensors]:
-    config, weights = connection.execute(
-        select(models.c.config, models.c.weights).where(models.c.id == model_id)
-    ).one()
-    return config, safetensors.numpy.load(weights)
+def load(connection: Connection, model_id: str, format: int) -> SavedModel:
+    columns = models.c.format, models.c.config, models.c.weights
+    found = connection.execute(select(*columns).where(models.c.id == model_id)).first()
+    if not found or found.format != format:
+        raise NoModelError(
+            f"The model {model_id} is from another version of clais" if found else f"{model_id} is gone"
+        )
+    return SavedModel(found.config, safetensors.numpy.load(found.weights))
 
 
 def every(connection: Connection) -> list[Listing]:
     """Oldest first."""
-    columns = (models.c.id, models.c.kind, models.c.created_s, models.c.live, func.length(models.c.weights))
+    columns = (*(models.c[name] for name in Listing._fields[:-1]), func.length(models.c.weights))
     return [Listing(*row) for row in connection.execute(select(*columns).order_by(models.c.created_s))]
 
 

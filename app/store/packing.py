@@ -1,28 +1,33 @@
-"""Points as bytes. The first byte names the layout, so that another can be added beside it."""
+"""Points and fixes as bytes. The first byte names the layout, so that another can be added beside it."""
+
+from collections.abc import Sequence
 
 import numpy as np
-import pyarrow as pa
 
+from model.arrays import Floats, Ints
+from model.tracks.compression import compress, decompress
+from model.tracks.fixes import Fixes
 from model.tracks.trajectory import POINT, Points
 
-RECORDS = b"\x01"  # POINT records, one after another
-ZSTD = b"\x02"  # their count in 4 bytes, little-endian, then the records as one zstd frame
+RECORDS = b"\x01"  # POINT records, one after another: quick to read, for trajectories
+DIFFERENCES = b"\x03"  # as `compress` writes them: small, for the fixes behind the trajectories
 
 
 def pack(points: Points) -> bytes:
     return RECORDS + points.tobytes()
 
 
-def pack_small(points: Points) -> bytes:
-    """For fixes at rest, which are most of all fixes, repeat themselves and are seldom read."""
-    frame: bytes = pa.Codec("zstd", 1).compress(points.tobytes(), asbytes=True)
-    return ZSTD + len(points).to_bytes(4, "little") + frame
-
-
 def unpack(packed: bytes) -> Points:
-    if packed[:1] == RECORDS:
-        return np.frombuffer(packed[1:], POINT)
-    if packed[:1] == ZSTD:
-        size = int.from_bytes(packed[1:5], "little") * POINT.itemsize
-        return np.frombuffer(pa.decompress(packed[5:], size, "zstd", asbytes=True), POINT)
-    raise ValueError(f"unknown layout of points: {packed[0]}")
+    return np.frombuffer(packed[1:], POINT)
+
+
+def pack_fixes(fixes: Fixes, bounds: Ints) -> list[bytes]:
+    return [DIFFERENCES + run for run in compress(fixes, bounds)]
+
+
+def unpack_fixes(packed: Sequence[bytes], sizes: list[int]) -> Fixes:
+    return decompress([run[1:] for run in packed], sizes)
+
+
+def unpack_times(packed: Sequence[bytes], sizes: list[int]) -> Floats:
+    return decompress([run[1:] for run in packed], sizes, fields=1)["time_s"]

@@ -1,5 +1,7 @@
 """The schema. Every change to it needs a migration; a test holds the two together."""
 
+from typing import Any
+
 from sqlalchemy import (
     JSON,
     BigInteger,
@@ -19,12 +21,70 @@ metadata = MetaData()
 
 Key = BigInteger().with_variant(Integer, "sqlite")  # only INTEGER is SQLite's own row id
 
+
+def _detail_columns() -> list[Column[Any]]:
+    """The fields of `Details`, in their order."""
+    return [
+        *(Column(name, Text) for name in ("vessel_name", "ship_type", "imo", "call_sign")),
+        *(Column(name, Double) for name in ("length_m", "width_m", "draught_m")),
+        *(Column(name, Text) for name in ("destination", "eta")),
+    ]
+
+
+# The latest writes. `Revision` says what the columns mean.
 revisions = Table(
     "revisions",
     metadata,
     Column("number", Key, primary_key=True, autoincrement=False),
-    Column("token", Text, nullable=False),  # random: tells this history from that of a restored dump
-    Column("last_key", BigInteger, nullable=False),  # the highest trajectory key ever given out
+    Column("token", Text, nullable=False),
+    *(
+        Column(name, BigInteger, nullable=False)
+        for name in ("last_key", "trajectory_count", "last_load", "fixes_changed", "erased", "published")
+    ),
+)
+
+loads = Table(
+    "loads",
+    metadata,
+    Column("number", Key, primary_key=True, autoincrement=False),
+    Column("time_s", Double, nullable=False),
+    Column("files", JSON, nullable=False),
+    Column("options", JSON, nullable=False),
+    Column("rows", BigInteger, nullable=False),
+    Column("preset", Text),  # the rules that the store's voyages are split by, if this load named them
+)
+
+# What was observed. A row holds the fixes of one vessel and day that share all the other columns.
+fixes = Table(
+    "fixes",
+    metadata,
+    Column("key", Key, primary_key=True, autoincrement=False),
+    Column("day", Integer, nullable=False),  # since 1970, in UTC
+    Column("first_s", Double, nullable=False),
+    Column("last_s", Double, nullable=False),
+    Column("fix_count", Integer, nullable=False),
+    Column("vessel_id", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("loads", Text, nullable=False),
+    Column("deleted_at", Double),
+    *_detail_columns(),
+    Column("packed", LargeBinary, nullable=False),
+    Index("ix_fixes_vessel_id", "vessel_id", "day"),
+)
+
+# What each load gave for a trajectory that is never split, so that the load can be undone.
+parts = Table(
+    "parts",
+    metadata,
+    Column("id", Text, primary_key=True),  # of the trajectory
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("given_id", Text, nullable=False, index=True),
+    Column("loads", Text, nullable=False),
+    Column("as_is", Boolean, nullable=False),
+    Column("vessel_id", Text),
+    Column("fix_count", Integer, nullable=False),
+    *_detail_columns(),
+    Column("packed", LargeBinary, nullable=False),
 )
 
 trajectories = Table(
@@ -43,18 +103,6 @@ trajectories = Table(
     Column("stop_s", Double),
     Column("points", LargeBinary, nullable=False),
     Index("ix_trajectories_vessel_id", "vessel_id", "end_s"),
-)
-
-# What ingest needs, beside the voyages, to split a vessel's history again when more of it arrives.
-vessel_days = Table(
-    "vessel_days",
-    metadata,
-    Column("vessel_id", Text, primary_key=True),
-    Column("day", Integer, primary_key=True, autoincrement=False),  # since 1970, in UTC
-    Column("vessel_name", Text),
-    Column("ship_type", Text),
-    Column("fix_count", Integer, nullable=False),  # in voyages or not
-    Column("points", LargeBinary, nullable=False),  # the fixes that are in no voyage
 )
 
 # Lets a snapshot catch up without reading every key.
@@ -82,10 +130,12 @@ models = Table(
     Column("live", Boolean, nullable=False),
     Column("config", JSON, nullable=False),
     Column("weights", LargeBinary, nullable=False),  # safetensors
+    Column("format", Integer, nullable=False, server_default="1"),
 )
 
-embeddings = Table(
-    "embeddings",
+# What a model makes of each trajectory: the encoder's vector, or the traffic model's route and score.
+results = Table(
+    "results",
     metadata,
     Column("key", Key, ForeignKey("trajectories.key", ondelete="CASCADE"), primary_key=True),
     Column("model_id", Text, ForeignKey("models.id", ondelete="CASCADE"), primary_key=True),

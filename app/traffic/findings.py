@@ -4,9 +4,8 @@ import math
 
 from pydantic import Field
 
-from app.api.matches import Span, outline
-from app.api.schemas import Point
 from app.fields import instant
+from app.schemas import Point, Span, outline
 from model.tracks.trajectory import Points
 from model.traffic.anomaly import Finding, Reason
 

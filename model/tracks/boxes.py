@@ -6,8 +6,9 @@ import numpy as np
 
 from model.arrays import Floats, Floats32, Ints, Mask
 from model.compiled import inlined, kernel
-from model.tracks.geodesy import EARTH_RADIUS_M
+from model.tracks.geodesy import EARTH_RADIUS_M, to_xyz
 from model.tracks.packed import PackedTracks, xyz_of
+from model.tracks.trajectory import Points
 
 Sides = tuple[tuple[float, float, float, float], ...]
 
@@ -31,6 +32,18 @@ def sides_of(west: float, south: float, east: float, north: float) -> list[Sides
     low_m, high_m = (EARTH_RADIUS_M * math.sin(math.radians(lat)) for lat in (south, north))
     meridians = (-math.sin(w), math.cos(w), 0.0, 0.0), (math.sin(e), -math.cos(e), 0.0, 0.0)
     return [((0.0, 0.0, 1.0, -low_m), (0.0, 0.0, -1.0, high_m), *meridians)]
+
+
+def meets_during(wedges: list[Sides], points: Points, after_s: float, before_s: float) -> bool:
+    """Whether a track is in one of the wedges at some time in the range. Only points with a time count."""
+    timed = points[~np.isnan(points["time_s"])]
+    timed = timed[np.argsort(timed["time_s"], kind="stable")]
+    time_s, xyz = timed["time_s"], to_xyz(timed)
+    first_s, last_s = max(after_s, time_s[0]), min(before_s, time_s[-1])
+    ends = np.stack([np.interp([first_s, last_s], time_s, axis) for axis in xyz.T], axis=1)
+    ends *= EARTH_RADIUS_M / np.linalg.norm(ends, axis=1, keepdims=True)
+    during = np.vstack([ends[:1], xyz[(time_s >= first_s) & (time_s <= last_s)], ends[1:]])
+    return bool(first_s <= last_s) and any(_any_meets(sides, during) for sides in wedges)
 
 
 @kernel

@@ -56,3 +56,4 @@ class RowOutcome(IntEnum):
     at_rest = 12
     too_short = 13
     thinned = 14
+    deleted = 15

@@ -36,19 +36,6 @@ def canonical_order(points: Points, vessel: Ints) -> Ints:
     return order
 
 
-def merged(points: Points, vessel: Ints) -> tuple[Ints, Ints]:
-    """The first index of each distinct fix, in canonical order; and each fix's place among those."""
-    order = canonical_order(points, vessel)
-    tied = np.flatnonzero(np.diff(points["time_s"][order]) == 0) + 1
-    pairs = np.stack([order[tied - 1], order[tied]])
-    before, after = records.take(points, pairs).view(np.uint8).reshape(2, len(tied), points.itemsize)
-    is_first = np.ones(len(order), bool)
-    is_first[tied] = (before != after).any(axis=1) | (vessel[pairs[0]] != vessel[pairs[1]])
-    place = np.empty(len(order), np.int64)
-    place[order] = np.cumsum(is_first) - 1
-    return order[is_first], place
-
-
 def clean(points: Points, rules: Rules) -> tuple[Ints, Outcomes]:
     """For one track that is not to be split: its true fixes in time order, and each fix's RowOutcome."""
     vessel = np.zeros(len(points), np.int64)

@@ -12,15 +12,15 @@ import pytest
 from app import executor
 from app.cli.demo import SAMPLE
 from app.ingest import spool
-from app.ingest.job import ingest
-from app.search.live import LiveSnapshot
+from app.registry.kinds import TrainOptions
+from app.service import Service
 from app.settings import Settings
 from app.store import trajectories
 from app.store.store import Store
-from app.training.encoder import train_encoder
 from model.encoder.config import EncoderConfig
 from model.errors import UserError
 from tests.postgres import free_port
+from tests.voyaging import ingest
 
 distributed = pytest.importorskip("distributed")
 
@@ -47,11 +47,12 @@ def cluster(tmp_path):
 
 def run_jobs(settings, progress):
     with Store(settings) as store:
-        summary = ingest(store, [SAMPLE], progress)
-        train_encoder(store, progress, EncoderConfig(max_steps=2))
+        summary = ingest(store, [SAMPLE], progress=progress)
+        service = Service(store)
+        service.train(["encoder"], TrainOptions(encoder=EncoderConfig(max_steps=2)), progress)
         with store.reading() as connection:
             voyages = [(t.id, t.points.tobytes()) for t in trajectories.where(connection).values()]
-        return summary.dropped, voyages, LiveSnapshot(store).current().embeddings.vectors
+        return summary.dropped, voyages, service.snapshots.current().embeddings.vectors
 
 
 @pytest.mark.parametrize("killed_during", ["Splitting into voyages", "Embedding"])
@@ -59,9 +60,7 @@ def test_a_cluster_gives_the_local_results_though_a_worker_dies(
     cluster, tmp_path, monkeypatch, killed_during
 ):
     address, workers, client = cluster
-    monkeypatch.setattr(
-        spool, "PARTITION_FIXES", 10_000
-    )  # many tasks, so that some are under way at the kill
+    monkeypatch.setattr(spool, "GROUP_ROWS", 10_000)  # many tasks, so that some are under way at the kill
     monkeypatch.setattr(trajectories, "BATCH_POINTS", 10_000)
 
     def kill_mid_job(stage, done, total):
@@ -72,7 +71,7 @@ def test_a_cluster_gives_the_local_results_though_a_worker_dies(
     with distributed.get_task_stream(client) as stream:
         *remote, remote_vectors = run_jobs(Settings(home=tmp_path / "remote", cluster=address), kill_mid_job)
     assert workers[0].wait(10) == -9
-    assert {task["key"].split("-")[0] for task in stream.data} == {"resplit", "embed"}
+    assert {task["key"].split("-")[0] for task in stream.data} == {"changes_of", "results"}
     assert remote == local
     np.testing.assert_allclose(remote_vectors, local_vectors, atol=1e-5)
 

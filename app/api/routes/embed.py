@@ -3,10 +3,9 @@
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.api.access import router_for
+from app.api.dependencies import ServiceDep
 from app.api.problems import documented
-from app.api.schemas import EXAMPLE, ManyTrajectories
-from app.api.service import ServiceDep
-from app.search.pipeline import encoder_of
+from app.api.requests import EXAMPLE, ManyTrajectories
 
 router = router_for("read", tags=["search"], responses=documented(404, 409))
 
@@ -23,6 +22,5 @@ class Embeddings(BaseModel):
 @router.post("/embed")
 def embed(request: EmbedRequest, service: ServiceDep) -> Embeddings:
     """A vector for each trajectory, near those of similar voyages by Euclidean distance."""
-    encoder = encoder_of(service.snapshots.current())
-    vectors = encoder.embed([trajectory.points for trajectory in request.resolve(service.store)])
-    return Embeddings(model=encoder.id, embeddings=vectors.tolist())
+    model_id, vectors = service.embed(request.resolve(service))
+    return Embeddings(model=model_id, embeddings=vectors.tolist())

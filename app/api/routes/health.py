@@ -9,8 +9,8 @@ from pydantic import BaseModel
 
 from app.api.access import router_for
 from app.api.admission import promptly
+from app.api.dependencies import ServiceDep
 from app.api.problems import ProblemError, documented
-from app.api.service import ServiceDep
 
 TRAJECTORIES = Gauge("clais_trajectories", "Trajectories in the store.", multiprocess_mode="mostrecent")
 REVISION = Gauge("clais_revision", "Writes made to the store.", multiprocess_mode="mostrecent")

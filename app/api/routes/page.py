@@ -13,7 +13,7 @@ from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from app.api.access import router_for
-from app.api.service import ServiceDep
+from app.api.dependencies import ServiceDep
 
 FOLDER = Path(__file__).parents[2] / "web"
 OPENSTREETMAP = "https://tile.openstreetmap.org"  # asked only once the switch on the page is on

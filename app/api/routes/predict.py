@@ -3,17 +3,18 @@
 from collections.abc import Sequence
 from typing import Annotated
 
-from fastapi import Request, Response
+from fastapi import Response
 from pydantic import ConfigDict, Field
 from pydantic_core import to_json
 from typing_extensions import TypedDict
 
 from app.api.access import router_for
+from app.api.dependencies import ServiceDep
 from app.api.problems import documented
-from app.api.schemas import EXAMPLE, ManyTrajectories, OneTrajectory
-from app.api.service import Service, ServiceDep
+from app.api.requests import EXAMPLE, ManyTrajectories, OneTrajectory
 from app.fields import Number, Strict
 from app.forecast.answers import Prediction
+from app.service import Service
 from model.errors import UserError
 from model.forecast.methods import DEFAULT_HORIZONS_MIN, MAX_HORIZON_MIN, Method
 from model.tracks.trajectory import Trajectory
@@ -53,19 +54,18 @@ class PredictionBatch(TypedDict):
 
 
 @router.post("/predict", response_model=Prediction)
-def predict(request: PredictRequest, http: Request) -> Response:
+def predict(request: PredictRequest, service: ServiceDep) -> Response:
     """Positions ahead of a track whose points all have a `time`. Its last 30 minutes are read.
 
     With a `vessel_id`, that vessel's own earlier voyages are used too.
     """
-    service: Service = http.app.state.service  # solving it as a dependency shows in so short a request
-    return _json(_answers(service, [request.resolve(service.store)], request)[0])
+    return _json(_answers(service, [request.resolve(service)], request)[0])
 
 
 @router.post("/predict/batch", response_model=PredictionBatch)
 def predict_batch(request: PredictBatchRequest, service: ServiceDep) -> Response:
     """The same forecast for many vessels."""
-    return _json({"results": _answers(service, request.resolve(service.store), request)})
+    return _json({"results": _answers(service, request.resolve(service), request)})
 
 
 def _json(answer: Prediction | PredictionBatch) -> Response:
@@ -78,4 +78,4 @@ def _answers(service: Service, tracks: Sequence[Trajectory], options: PredictOpt
         raise UserError(
             f"An answer may hold {MAX_POSITIONS:,} positions. Send fewer `horizons_min` or vessels."
         )
-    return service.forecaster.predict(tracks, options.horizons_min, options.method, service.deadline())
+    return service.forecasts.predict(tracks, options.horizons_min, options.method)

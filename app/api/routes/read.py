@@ -1,16 +1,13 @@
 """A trajectory from the text of a file, for a client that has no reader of its own."""
 
 import math
-import tempfile
-from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.api.access import router_for
-from app.api.schemas import Line, points_out
-from app.api.service import ServiceDep
+from app.api.dependencies import ServiceDep
 from app.fields import Strict
-from model.errors import UserError
+from app.schemas import Line, points_out
 
 MAX_CHARS = 4 << 20  # the longest trajectory, at 80 characters a fix
 
@@ -34,16 +31,7 @@ class Read(BaseModel):
 @router.post("/read")
 def read_file(request: ReadRequest, service: ServiceDep) -> Read:
     """Read a file as `clais ingest --as-is` does, and store nothing."""
-    from app.ingest.queries import read_as_is  # imports pyarrow, which no other route needs
-
-    deadline = service.deadline()
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "upload")
-        path.write_bytes(request.text.encode())
-        try:
-            found, dropped = read_as_is(path, progress=lambda *_: deadline.check())
-        except UserError as error:
-            raise UserError(str(error).replace(str(path), "`text`")) from None
+    found, dropped = service.read_text("`text`", request.text)
     points = found[0].points
     thinned = points[:: math.ceil(len(points) / service.settings.max_points)]
     return Read(trajectory=Line(points=points_out(thinned)), total=len(found), dropped=dropped)

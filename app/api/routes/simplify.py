@@ -3,10 +3,11 @@
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.api.access import router_for
+from app.api.dependencies import ServiceDep
 from app.api.problems import documented
-from app.api.schemas import EXAMPLE, Line, OneTrajectory, points_out
-from app.api.service import ServiceDep
+from app.api.requests import EXAMPLE, OneTrajectory
 from app.fields import Count
+from app.schemas import Line, points_out
 from model import simplification
 from model.simplification import Method
 
@@ -32,7 +33,7 @@ class Simplified(BaseModel):
 @router.post("/simplify")
 def simplify(request: SimplifyRequest, service: ServiceDep) -> Simplified:
     """Cluster means (`feature_points`), corners (`douglas_peucker`) or a `spline`'s control points."""
-    points = request.resolve(service.store).points
+    points = request.resolve(service).points
     fewer = simplification.simplify(points, request.max_points, request.method)
     return Simplified(
         method=request.method,

@@ -4,12 +4,11 @@ from dataclasses import replace
 import pytest
 
 from app.store import trajectories
-from app.training.traffic import train_traffic
 from model.evaluation.anomaly import reverse
-from model.progress import quiet
 from tests.builders import as_json
 from tests.model.traffic.scheme import passage, scheme
 from tests.running import clais, serving
+from tests.stocking import train
 
 ROGUE = replace(passage("east", id="rogue"), points=reverse(passage("east").points))
 
@@ -29,7 +28,7 @@ def test_routes_and_scores_follow_the_store(store):
         for refused in (client.get("/routes"), client.post("/anomaly", json={"trajectory_id": "east-0"})):
             assert refused.status_code == 409
             assert "clais train" in refused.json()["detail"]
-        train_traffic(store, quiet)
+        train(store, "traffic")
 
         east, west = every(client, "/routes", "routes", limit=1)
         assert (east["voyage_count"], west["voyage_count"]) == (60, 40)

@@ -47,3 +47,50 @@ def test_a_list_narrows_to_a_vessel_and_draws_outlines(api):
     page = api.get("/trajectories", params={"vessel_id": "v19", "geometry_points": 4}).json()
     assert page["total"] == 7
     assert {(own["vessel_id"], len(own["points"])) for own in page["trajectories"]} == {("v19", 4)}
+
+
+def test_a_list_takes_the_searchs_filters_and_refuses_other_parameters(api):
+    def listed(query):
+        return [
+            own["id"] for own in api.get(f"/trajectories?{query}").raise_for_status().json()["trajectories"]
+        ]
+
+    assert listed("ship_types=tanker&vessel_ids=v0&vessel_ids=v1&before=2023-11-15T03:00:00Z") == [
+        "t0",
+        "t20",
+    ]
+    assert (
+        listed("box=10,10,11,11") == listed("min_length_m=1e6") == listed("vessel_id=v0&vessel_ids=v1") == []
+    )
+    assert api.get("/trajectories?limit=1").json()["trajectories"][0]["end_reason"] is None
+    assert api.get("/anomalies?vessel_id=v19").json()["total"] == 7
+    for path in (
+        "/trajectories?bbox=1,2,3,4",
+        "/routes?box=1,2,3,4",
+        "/trajectories/t0?x=1",
+        "/anomalies?box=1,2",
+    ):
+        refused = api.get(path)
+        assert (refused.status_code, refused.json()["errors"][0]["field"]) == (
+            422,
+            path.split("?")[1].split("=")[0],
+        )
+
+
+def test_a_box_with_times_means_there_then(api):
+    """t0 sails north-east from (-5.5, 48.5) for over an hour, from 22:13:20."""
+
+    def is_there(box, after, before):
+        query = {
+            "box": box,
+            "after": f"2023-11-14T{after}Z",
+            "before": f"2023-11-14T{before}Z",
+            "vessel_id": "v0",
+        }
+        return api.get("/trajectories", params=query).raise_for_status().json()["total"] == 1
+
+    start, end = "-5.52,48.48,-5.48,48.52", "-5.22,48.73,-5.18,48.77"
+    assert is_there(start, "22:13:30", "22:13:40")  # between two fixes
+    assert not is_there(end, "22:00:00", "22:30:00")
+    assert not is_there(start, "22:40:00", "23:59:00")
+    assert is_there(end, "22:40:00", "23:59:59")

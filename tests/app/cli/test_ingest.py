@@ -7,11 +7,10 @@ import sys
 
 import pytest
 
-from app.ingest.job import ingest
 from app.settings import Settings
 from app.store.store import Store
 from tests.running import CLAIS, clais, environment
-from tests.voyaging import contents, log, write_csv
+from tests.voyaging import contents, ingest, log, write_csv
 
 TRIP = log((30, 0, 180), (60, 12, 60))
 

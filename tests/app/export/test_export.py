@@ -6,14 +6,13 @@ import pytest
 
 from app.export.geojson import line_geometry
 from app.export.job import export
-from app.ingest.job import ingest
 from app.settings import Settings
 from app.store import trajectories
 from app.store.store import Store
 from model.errors import UserError
 from model.tracks.trajectory import Trajectory, make_points
 from tests.builders import line
-from tests.voyaging import contents
+from tests.voyaging import contents, ingest
 
 GIVEN = ("vessel_id", "vessel_name", "ship_type")
 FORMULAS = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "'=1"]

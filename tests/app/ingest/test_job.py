@@ -5,16 +5,18 @@ import pytest
 from sqlalchemy import select
 
 from app.ingest import spool
-from app.ingest.job import ingest
 from app.ingest.queries import read_trajectories
+from app.registry.kinds import ENCODER
+from app.service import Service
 from app.settings import Settings
-from app.store import models, trajectories
-from app.store.packing import unpack
+from app.store import fixes, models, trajectories
+from app.store.fixes import Labelled
 from app.store.store import Store
-from app.store.tables import embeddings, vessel_days
+from app.store.tables import results
 from model.errors import UserError
-from tests.builders import line
-from tests.voyaging import contents, log, read, write_csv
+from model.progress import quiet
+from tests.builders import START_S, line
+from tests.voyaging import contents, ingest, log, read, stored_fixes, write_csv
 
 MIDNIGHT_S = 1_700_006_400
 CRUISE, BERTH = (60, 12, 60), (30, 0, 180)
@@ -23,12 +25,7 @@ OVERNIGHT_ID = "anna-20231114T233000Z"
 
 
 def everything(store):
-    with store.reading() as connection:
-        days = {
-            row[:2]: (*row[2:5], unpack(row.points).tobytes())
-            for row in connection.execute(select(vessel_days))
-        }
-    return contents(store), days
+    return contents(store), stored_fixes(store)
 
 
 def get(store, trajectory_id):
@@ -92,12 +89,11 @@ def test_the_store_depends_on_the_fixes_alone_and_loses_none(store, tmp_path, in
     ]
     for one in files:
         ingest(store, [one])
-    voyages, days = everything(store)
+    voyages, fixes = everything(store)
     with Store(Settings(home=tmp_path / "together")) as together:
         ingest(together, files)
-        assert (voyages, days) == everything(together)
-    stored_bytes = sum(len(row[-1]) for row in [*voyages.values(), *days.values()])
-    assert stored_bytes == sum(points.nbytes for points in fleet.values())
+        assert (voyages, fixes) == everything(together)
+    assert {name: len(own) for name, own in fixes.items()} == {name: len(own) for name, own in fleet.items()}
 
 
 def test_a_new_day_leaves_distant_history_alone_and_extends_a_long_passage(store, tmp_path):
@@ -119,8 +115,8 @@ def test_a_name_that_arrives_later_reaches_the_voyage(store, two_days, tmp_path)
 def test_the_result_does_not_depend_on_the_partitions(tmp_path, monkeypatch):
     file = write_csv(tmp_path / "a.csv", **{f"v{n}": log(BERTH, (10 + n, 12, 60)) for n in range(30)})
     monkeypatch.setattr("app.ingest.sources.BLOCK_CHARS", 3000)
-    monkeypatch.setattr(spool, "RUN_FIXES", 100)
-    monkeypatch.setattr(spool, "PARTITION_FIXES", 90)
+    monkeypatch.setattr(spool, "RUN_ROWS", 100)
+    monkeypatch.setattr(spool, "GROUP_ROWS", 90)
     found, _ = read(file, as_is=False)
     assert {t.vessel_id: len(t.points) for t in found.values()} == {f"v{n}": 11 + n for n in range(30)}
 
@@ -145,9 +141,91 @@ def test_a_trajectory_id_is_respected_across_stops_and_files(store, two_days):
     assert contents(store) == {"7": ("anna", None, None, None, None, OVERNIGHT.tobytes())}
 
 
-def test_a_trajectory_id_that_two_vessels_share_is_refused(tmp_path):
-    with pytest.raises(UserError, match=r"'a' and 'b'.*--column trajectory_id="):
-        read(tmp_path / "a.csv", "trip_id,mmsi,lon,lat\n1,a,1,1\n1,b,2,2")
+def test_a_trajectory_id_that_two_vessels_share_names_two_trajectories(tmp_path):
+    found, _ = read(tmp_path / "a.csv", "trip_id,mmsi,lon,lat\n1,a,1,1\n1,b,2,2")
+    assert [(own.vessel_id, own.points["lon"].tolist()) for own in found.values()] == [("a", [1]), ("b", [2])]
+
+
+def trip(path, points):
+    write_csv(path, **{"1": points}).write_text(path.read_text().replace("vessel_id", "trip_id"))
+    return path
+
+
+@pytest.mark.parametrize("as_is", [False, True])
+@pytest.mark.parametrize("runs", [[[0, 1]], [[0], [1]], [[0], [1], [0], [1]]])
+def test_two_files_that_both_number_their_trips_from_1_hold_two_trips(store, tmp_path, runs, as_is):
+    trips = [log(CRUISE), log(CRUISE, start_s=START_S + 86_400)]
+    files = [trip(tmp_path / f"{n}.csv", points) for n, points in enumerate(trips)]
+    for run in runs:
+        ingest(store, [files[at] for at in run], as_is=as_is)
+    assert contents(store, ()) == {"1": (trips[0].tobytes(),), "1-20231115T221320Z": (trips[1].tobytes(),)}
+
+
+def test_a_numbered_trip_that_runs_on_through_three_files_is_one_in_any_order(store, tmp_path):
+    points = log((300, 12, 60))
+    for part in (points[:100], points[200:], points[100:200]):
+        ingest(store, [trip(tmp_path / "a.csv", part)])
+    assert contents(store, ()) == {"1": (points.tobytes(),)}
+
+
+def named_rows(path, points, names):
+    lines = write_csv(path, anna=points).read_text().splitlines()
+    path.write_text("\n".join(map(",".join, zip(lines, ["name", *names], strict=True))))
+    return path
+
+
+def test_a_voyage_has_the_name_that_the_vessel_mostly_gave_at_that_time(store, tmp_path):
+    points = log(BERTH, CRUISE, BERTH, CRUISE, BERTH)
+    names = ["OLD"] * 75 + ["NEW"] * (len(points) - 75)
+    names[30] = names[100] = "Z?_"
+    ingest(store, [named_rows(tmp_path / "a.csv", points, names)])
+    assert [own[0] for _, own in sorted(contents(store, ["vessel_name"]).items())] == ["OLD", "NEW"]
+
+
+def test_what_is_no_part_of_a_voyage_is_kept_with_its_times(store, tmp_path):
+    header = "mmsi,time,lon,lat,heading,status,imo,callsign,length,width,draught,destination"
+    rows = [
+        f"219000001,{START_S + 60 * i},10,55,{90 + i},5,9074729,OXAB,180,30,{9 + i // 2},AARHUS"
+        for i in range(4)
+    ]
+    (tmp_path / "a.csv").write_text("\n".join([header, *rows]))
+    ingest(store, [tmp_path / "a.csv"])
+    with store.reading() as connection:
+        chunks = fixes.where(connection)
+    assert [(own.first_s - START_S, own.last_s - START_S, own.label.details[2:8]) for own in chunks] == [
+        (0, 60, ("9074729", "OXAB", 180, 30, 9, "AARHUS")),
+        (120, 180, ("9074729", "OXAB", 180, 30, 10, "AARHUS")),
+    ]
+    assert Labelled.of(chunks).fixes[["heading_deg", "nav_status"]].tolist() == [
+        (90 + i, 5) for i in range(4)
+    ]
+
+
+def test_the_rules_stay_with_the_store(store, tmp_path):
+    points = log((200, 12, 60), BERTH, (200, 12, 60))
+    ingest(store, [write_csv(tmp_path / "a.csv", anna=points[:-1])], preset="paper")
+    ingest(store, [write_csv(tmp_path / "b.csv", anna=points[-1:])])
+    [(whole,)] = contents(store, ()).values()
+    assert whole == points.tobytes()
+    with pytest.raises(UserError, match="clais derive --preset default"):
+        ingest(store, [tmp_path / "b.csv"], preset="default")
+    assert Service(store).derive("default", quiet) == len(contents(store)) == 2
+
+
+def test_the_write_lock_is_free_while_voyages_are_derived_and_a_write_then_is_not_lost(store, two_days):
+    def write_meanwhile(stage, *_):
+        if stage.startswith("Splitting") and not contents(store):
+            ingest(store, two_days[:1])
+
+    ingest(store, two_days[1:], progress=write_meanwhile)
+    assert contents(store, ()) == {OVERNIGHT_ID: (OVERNIGHT[10:71].tobytes(),)}
+
+
+def test_a_run_with_no_usable_row_fails_and_is_no_load(store, tmp_path):
+    (tmp_path / "a.csv").write_text("mmsi,time,lon,lat\n1,,10,55\n1,,10.1,55")
+    with pytest.raises(UserError, match="No row has a usable position and time"):
+        ingest(store, [tmp_path / "a.csv"])
+    assert store.head().last_load == 0
 
 
 def test_a_refusal_stores_nothing_from_any_file(tmp_path, two_days):
@@ -161,16 +239,14 @@ def test_a_refusal_stores_nothing_from_any_file(tmp_path, two_days):
 
 def test_with_a_trained_encoder_new_voyages_are_embedded_on_return(trained, two_days, tmp_path):
     with Store(trained) as source, source.reading() as connection:
-        encoder = models.load(connection, models.live_id(connection, "encoder"))
+        encoder = models.load(connection, models.live_ids(connection)["encoder"], ENCODER.format)
     with Store(Settings(home=tmp_path / "home")) as store:
         with store.writing() as write:
-            models.go_live(write, "encoder", models.save(write, "encoder", *encoder))
+            models.go_live(write, "encoder", models.save(write, "encoder", ENCODER.format, encoder))
         for day in two_days:
             ingest(store, [day])
             with store.reading() as connection:
-                assert connection.scalars(select(embeddings.c.key)).all() == list(
-                    trajectories.where(connection)
-                )
+                assert connection.scalars(select(results.c.key)).all() == list(trajectories.where(connection))
 
 
 def test_rejects_lists_every_dropped_row_by_its_line(store, tmp_path):

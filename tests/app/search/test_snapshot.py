@@ -4,39 +4,38 @@ import numpy as np
 import pytest
 from sqlalchemy import delete
 
-from app.search import updating
-from app.search.files import folder_of
-from app.search.live import LiveSnapshot
-from app.search.pipeline import Question, search
+from app.search import building, index
+from app.search.pipeline import SearchOptions
+from app.search.snapshots import Snapshots
+from app.service import Service
+from app.settings import Settings
 from app.store import tables, trajectories
-from app.training.encoder import train_encoder
-from model.deadline import Deadline
+from app.store.cache import Files, folder_of
+from app.store.store import Revision, Store
 from model.distance.corpus import Corpus
 from model.distance.route import nearest_routes
 from model.encoder.config import EncoderConfig
-from model.progress import quiet
+from model.errors import NotYetError
 from model.tracks.geodesy import to_xyz
 from tests.builders import traffic
+from tests.stocking import put, train
 
 FLEET = traffic(30)
-
-
-def put(store, new):
-    with store.writing() as write:
-        trajectories.put(write, new)
 
 
 def ids(snapshot):
     return sorted(snapshot.catalogue.entry(row).id for row in snapshot.rows)
 
 
-def answers(snapshot, queries=FLEET[:3], **question):
-    found = search(snapshot, queries, Question(**question), snapshot.alive, Deadline())
-    return [[(hit.entry.id, hit.distance) for hit in hits] for hits in found]
+def answers(store, queries=FLEET[:3], **options):
+    return [
+        [(m.id, m.distance) for m in own.matches]
+        for own in Service(store).search(queries, SearchOptions(**options))
+    ]
 
 
 def test_another_process_sees_each_write_and_an_old_snapshot_stays_whole(store):
-    writer, reader = LiveSnapshot(store), LiveSnapshot(store)
+    writer, reader = Snapshots(store), Snapshots(store)
     assert ids(reader.current()) == []
     put(store, FLEET[:3])
     old = reader.current()
@@ -50,7 +49,7 @@ def test_another_process_sees_each_write_and_an_old_snapshot_stays_whole(store):
 @pytest.mark.parametrize("harm", ["deleted", "truncated", "file missing", "bad manifest", "half written"])
 def test_a_harmed_snapshot_is_rebuilt(store, harm):
     put(store, FLEET[:20])
-    LiveSnapshot(store).current()
+    Snapshots(store).current()
     root = folder_of(store)
     [points] = root.glob("*/points")
     {
@@ -61,53 +60,93 @@ def test_a_harmed_snapshot_is_rebuilt(store, harm):
         "half written": lambda: points.write_bytes(points.read_bytes() + b"left by a crash"),
     }[harm]()
     put(store, FLEET[20:])
-    found = answers(LiveSnapshot(store).current(), measure="dtw", k=30)
+    found = answers(store, measure="dtw", k=30)
     shutil.rmtree(root)
-    assert found == answers(LiveSnapshot(store).current(), measure="dtw", k=30)
+    assert found == answers(store, measure="dtw", k=30)
 
 
 def test_a_snapshot_of_another_history_is_not_trusted(store):
-    live = LiveSnapshot(store)
+    live = Snapshots(store)
     put(store, FLEET[:2])
     live.current()
     with store.writing() as write:  # as if an older dump were restored: the same numbers are given out again
         write.connection.execute(delete(tables.trajectories))
         write.connection.execute(delete(tables.revisions))
-        write.revision, write.last_key = 1, 0
+        write.revision = Revision(1, "another", published=1)
         trajectories.put(write, FLEET[2:4])
     assert ids(live.current()) == ["t2", "t3"]
 
 
-def test_removed_rows_are_cleared_out_once_they_are_most(store, monkeypatch):
-    monkeypatch.setattr(updating, "MIN_WASTE_ROWS", 0)
-    live = LiveSnapshot(store)
-    sizes = []
-    for _ in range(4):
+def test_a_half_restored_database_is_not_taken_for_a_whole_one(store):
+    put(store, FLEET)
+    with store.engine.connect() as connection:
+        connection.execute(delete(tables.trajectories))
+    with pytest.raises(NotYetError, match="partly restored"):
+        Snapshots(store).current()
+    assert not Snapshots(store).exist()
+
+
+def test_removed_rows_and_new_indexes_wait_for_tidying(store, monkeypatch):
+    monkeypatch.setattr(building, "MIN_WASTE_ROWS", 0)
+    monkeypatch.setattr(index, "MAX_UNINDEXED", 10)
+    live, states = Snapshots(store), []
+    for _ in range(3):
         put(store, FLEET)
-        sizes.append(len(live.current().keys))
-    assert sizes == [30, 60, 90, 30]
+        for step in (live.catch_up, live.tidy):
+            step()
+            states.append(
+                (len(live.catch_up().keys), building.index_column(Files.open(folder_of(store)), "sketches"))
+            )
+    assert [(rows, int(name.split(".")[-1])) for rows, name in states] == [
+        *[(30, 30), (30, 30)],
+        *[(60, 30), (60, 60)],
+        *[(90, 60), (30, 30)],
+    ]
+    assert len(list(folder_of(store).glob("*/"))) == 1
+
+
+def test_searches_do_not_wait_for_a_large_write_until_it_has_returned(store, monkeypatch):
+    monkeypatch.setattr("app.store.store.TAIL_POINTS", 1_000)
+    server = Snapshots(store)
+    put(store, FLEET[:1])
+    before = server.current()
+    put(store, FLEET[1:])
+    assert server.current() is before
+
+    Service(store).upkeep.settle()
+    monkeypatch.setattr(building, "_columns", None)  # the writer has left nothing to index
+    assert len(ids(server.current())) == 30
+
+
+def test_a_server_on_another_machine_sees_a_large_write_that_has_returned(postgres, tmp_path):
+    url = postgres.create("two_machines")
+    here, there = (Store(Settings(home=tmp_path / name, database_url=url)) for name in ("here", "there"))
+    with here, there:
+        server = Snapshots(there)
+        assert ids(server.current()) == []
+        Service(here).put(traffic(600))
+        assert len(ids(server.current())) == 600
 
 
 def test_a_new_model_replaces_every_vector(store):
-    live = LiveSnapshot(store)
+    service = Service(store)
     put(store, FLEET[:20])
     for seed in (0, 1):
-        model_id = train_encoder(store, quiet, EncoderConfig(max_steps=2), seed=seed)
-        put(store, FLEET[15:])  # by a writer that does not embed
-        snapshot = live.current()
-        assert snapshot.encoder.id == model_id
-        stored = snapshot.embeddings.vectors[snapshot.rows]
-        np.testing.assert_allclose(stored, snapshot.encoder.embed([t.points for t in FLEET]), atol=1e-4)
+        model_id = train(store, "encoder", encoder=EncoderConfig(max_steps=2), seed=seed)
+        service.put(FLEET[15:])
+        snapshot, (live_id, vectors) = service.snapshots.current(), service.embed(FLEET)
+        assert live_id == model_id
+        np.testing.assert_allclose(snapshot.embeddings.vectors[snapshot.rows], vectors, atol=1e-4)
 
 
 @pytest.mark.parametrize("trained", [False, True])
 def test_route_candidates_hold_the_best_of_a_full_scan(store, trained):
     put(store, traffic(1_300, points=20))
     if trained:
-        train_encoder(store, quiet, EncoderConfig(max_steps=5))
-    snapshot, queries = LiveSnapshot(store).current(), traffic(1_320, points=20)[1_300:]
+        train(store, "encoder", encoder=EncoderConfig(max_steps=5))
+    snapshot, queries = Snapshots(store).current(), traffic(1_320, points=20)[1_300:]
     recalled = 0
-    for query, hits in zip(queries, answers(snapshot, queries), strict=True):
+    for query, hits in zip(queries, answers(store, queries), strict=True):
         rows, _ = nearest_routes(
             Corpus.of([to_xyz(query.points)]).routes, 0, snapshot.corpus.routes, snapshot.rows, 10
         )

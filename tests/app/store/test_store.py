@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import text
+from sqlalchemy import func, select, text
 
 from app.settings import Settings
 from app.store import models, trajectories
 from app.store.schema import version_table
 from app.store.store import Store
 from app.store.tables import metadata
+from model.arrays import SavedModel
 from model.errors import UserError
 from tests.builders import line
 
@@ -69,14 +70,30 @@ def test_writers_take_turns(store):
     assert (store.head().number, store.head().last_key) == (20, 20)
 
 
+def test_bookkeeping_does_not_grow_with_the_writes(store, monkeypatch):
+    monkeypatch.setattr("app.store.store.KEPT_REVISIONS", 5)
+    for _ in range(30):
+        put(store, line((0, 1), (1, 1), id="a"))
+    with store.reading() as connection:
+        sizes = {
+            name: connection.scalar(select(func.count()).select_from(own))
+            for name, own in metadata.tables.items()
+        }
+    assert {name: size for name, size in sizes.items() if size} == {
+        "revisions": 6,
+        "removals": 5,
+        "trajectories": 1,
+    }
+
+
 def test_one_model_of_a_kind_is_live(store):
     with store.writing() as write:
-        ids = [models.save(write, "encoder", {"n": n}, {"w": np.arange(n)}) for n in (1, 2)]
+        ids = [models.save(write, "encoder", 1, SavedModel({"n": n}, {"w": np.arange(n)})) for n in (1, 2)]
         for model_id in ids:
             models.go_live(write, "encoder", model_id)
     with store.reading() as connection:
-        assert models.live_id(connection, "forecaster") is None
-        config, tensors = models.load(connection, models.live_id(connection, "encoder"))
+        assert models.live_ids(connection) == {"encoder": ids[1]}
+        config, tensors = models.load(connection, ids[1], 1)
     assert (config, tensors["w"].tolist()) == ({"n": 2}, [0, 1])
 
 

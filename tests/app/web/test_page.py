@@ -12,12 +12,11 @@ from playwright.sync_api import expect
 from app.settings import Settings
 from app.store import trajectories
 from app.store.store import Store
-from app.training.traffic import train_traffic
 from model.evaluation.anomaly import reverse
-from model.progress import quiet
 from tests.builders import line
 from tests.model.traffic.scheme import passage, scheme
 from tests.running import serving
+from tests.stocking import train
 
 NAME = "=<img src=x onerror=alert(1)>\"'$(echo run)`"
 ROGUE = replace(passage("east", id=NAME, vessel_name=NAME), points=reverse(passage("east", lon=180).points))
@@ -35,7 +34,7 @@ def url(browser, tmp_path_factory):
     with Store(settings) as store:
         with store.writing() as write:
             trajectories.put(write, [*scheme(lon=180), ROGUE, TURNING])
-        train_traffic(store, quiet)
+        train(store, "traffic")
     with serving(settings) as client:
         yield str(client.base_url)
 

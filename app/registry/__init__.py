@@ -1,0 +1,1 @@
+"""One life for every kind of model: trained, saved, put live, loaded and followed."""

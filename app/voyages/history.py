@@ -1,0 +1,121 @@
+"""The part of each vessel's stored history that bears on a change to its fixes."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from sqlalchemy import Connection, false, func, or_, select
+
+from app.store import fixes, tables
+from app.store.bulk import in_chunks
+from app.store.fixes import DAY_S, Chunk, Days
+from app.store.packing import unpack_times
+from app.store.trajectories import IS_VOYAGE, Row
+from model.arrays import Floats
+from model.tracks.rules import CONTEXT_FIXES, CONTEXT_S, HORIZON_S
+
+NAMING_DAYS = 1  # a voyage is named by what the vessel said on its days, and on so many either side
+VESSELS_PER_QUERY = 400  # SQLite refuses a condition of 1,000 terms
+
+Span = tuple[float, float]  # a first and a last time
+
+
+@dataclass
+class VesselHistory:
+    changed: Span
+    days: Days  # that were read
+    chunks: list[Chunk] = field(default_factory=list)
+    voyages: dict[str, Row] = field(default_factory=dict)
+    reach: Span = (-math.inf, math.inf)  # in which voyages can change
+    window: Span = (-math.inf, math.inf)  # the fixes that those voyages depend on
+
+    def renamable(self) -> list[Row]:
+        first, last = days_of(self.changed, NAMING_DAYS)
+        return self.voyages_in((first * DAY_S, (last + 1) * DAY_S))
+
+    def voyages_in(self, span: Span) -> list[Row]:
+        return [own for own in self.voyages.values() if own.end_s >= span[0] and own.start_s <= span[1]]
+
+
+def read(connection: Connection, changed: Mapping[str, Span]) -> dict[str, VesselHistory]:
+    """For each vessel, reading further days until those that were read are enough."""
+    found = {name: VesselHistory(span, days_of(span, 2 * NAMING_DAYS)) for name, span in changed.items()}
+    for names in in_chunks(list(changed), VESSELS_PER_QUERY):
+        column = tables.fixes.c
+        extremes = select(column.vessel_id, func.min(column.day), func.max(column.day))
+        rows = connection.execute(extremes.where(column.vessel_id.in_(names)).group_by(column.vessel_id))
+        stored_days = {name: (first, last) for name, first, last in rows}
+        times_s: dict[str, list[Floats]] = {name: [np.empty(0)] for name in names}
+        wanted = [(name, found[name].days) for name in names]
+        while wanted:
+            _read_days(connection, wanted, found, times_s)
+            wanted = [
+                (name, days)
+                for name in dict(wanted).keys() & stored_days.keys()
+                for days in _further_days(found[name], np.concatenate(times_s[name]), stored_days[name])
+            ]
+    return found
+
+
+def days_of(span: Span, margin: int = 0) -> Days:
+    return int(span[0] // DAY_S) - margin, int(span[1] // DAY_S) + margin
+
+
+def covering(span: Span, voyages: list[Row]) -> Span:
+    return min([span[0], *(own.start_s for own in voyages)]), max([span[1], *(own.end_s for own in voyages)])
+
+
+def _read_days(
+    connection: Connection,
+    wanted: list[tuple[str, Days]],
+    found: dict[str, VesselHistory],
+    times_s: dict[str, list[Floats]],
+) -> None:
+    column, chunks = tables.trajectories.c, []
+    for part in in_chunks(wanted, VESSELS_PER_QUERY):
+        chunks += fixes.where(connection, fixes.in_days(part))
+        each = (
+            column.vessel_id.in_(ids)
+            & (column.end_s >= first * DAY_S)
+            & (column.start_s < (last + 1) * DAY_S)
+            for (first, last), ids in fixes.by_days(part).items()
+        )
+        voyages = select(*(column[name] for name in Row._fields)).where(or_(false(), *each), IS_VOYAGE)
+        for voyage in map(Row._make, connection.execute(voyages).all()):
+            found[voyage.vessel_id or ""].voyages[voyage.id] = voyage
+    all_s, start = unpack_times([own.packed for own in chunks], [own.fix_count for own in chunks]), 0
+    for chunk in chunks:
+        found[chunk.label.vessel_id].chunks.append(chunk)
+        if chunk.label.kind != "details":
+            times_s[chunk.label.vessel_id].append(all_s[start : start + chunk.fix_count])
+        start += chunk.fix_count
+
+
+def _further_days(history: VesselHistory, times_s: Floats, stored: Days) -> list[Days]:
+    """Set the reach and the window from the days read so far, and return any more that they call for."""
+    times_s.sort(kind="stable")
+    first_s, last_s = _with_context(history.changed, times_s)
+    # A voyage says how long the vessel then lay at rest, so it is within reach for as long as that.
+    near = history.voyages_in((first_s - HORIZON_S, last_s))
+    history.reach = covering((first_s, last_s), [v for v in near if v.end_s + (v.stop_s or 0) >= first_s])
+    window = _with_context((history.reach[0], history.reach[1] + HORIZON_S), times_s)
+    history.window = covering(window, history.voyages_in(window))
+
+    first, last = history.days
+    named = days_of(
+        covering(history.changed, history.renamable() + history.voyages_in(history.reach)), NAMING_DAYS
+    )
+    doubled = (2 * first - last - 1) * DAY_S, (2 * last - first + 1) * DAY_S  # where too few fixes were found
+    needed = days_of((max(history.window[0], doubled[0]), min(history.window[1], doubled[1])))
+    earliest, latest = max(min(needed[0], named[0]), stored[0]), min(max(needed[1], named[1]), stored[1])
+    history.days = min(first, earliest), max(last, latest)
+    return [days for days in ((earliest, first - 1), (last + 1, latest)) if days[0] <= days[1]]
+
+
+def _with_context(span: Span, times_s: Floats) -> Span:
+    first = int(times_s.searchsorted(span[0] - CONTEXT_S)) - CONTEXT_FIXES
+    last = int(times_s.searchsorted(span[1] + CONTEXT_S, "right")) + CONTEXT_FIXES - 1
+    first_s = times_s.item(first) if first >= 0 else -math.inf
+    last_s = times_s.item(last) if last < len(times_s) else math.inf
+    return first_s - CONTEXT_S, last_s + CONTEXT_S
