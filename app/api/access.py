@@ -9,6 +9,7 @@ from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.routing import Match
 from starlette.types import Scope
 
+from app.api import lists
 from app.api.bodies import JsonRequest
 
 Access = Literal["probe", "public", "read", "write"]
@@ -25,10 +26,17 @@ register_url_convertor("path", AnyText())
 class Endpoint(APIRoute):
     access: Access
 
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        path = lists.rows_path(self.response_model) if self.access == "read" else ()
+        self.whole_list = lists.WholeList(self, path) if path else None
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handler = super().get_route_handler()
 
         async def handle(request: Request) -> Response:
+            if self.whole_list:
+                lists.take_format(request.scope)
             return await handler(JsonRequest(request.scope, request.receive))
 
         return handle

@@ -2,12 +2,13 @@
 
 A request first delivers its body, to disk unless that is small, so a slow upload holds nothing that others
 need. It then waits in a lane, unparsed and without a thread. It works under a deadline and a budget for its
-answer. When its client leaves, it gives up its place or its deadline expires.
+answer. When its client leaves, it gives up its place or its deadline expires. An answer of many
+pages takes a turn for each.
 """
 
 import asyncio
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import ExitStack, asynccontextmanager, suppress
 from tempfile import SpooledTemporaryFile
 from typing import IO, TypeVar
 
@@ -79,6 +80,7 @@ class Admission:
             allowance.on_large = lambda: from_thread.run(visit.enter, self.large)
         visit.callback(budget.current.reset, budget.current.set(allowance))
         visit.callback(deadline.current.reset, deadline.current.set(visit.deadline))
+        visit.scope["visit"] = visit
         await self.app(visit.scope, visit.receive, visit.send)
 
     async def _receive_body(self, visit: "Visit") -> None:
@@ -109,7 +111,9 @@ class Visit(ExitStack):
         super().__init__()
         self.scope, self.request, self._send = scope, Request(scope, receive), send
         self.body: IO[bytes] = self.enter_context(SpooledTemporaryFile(SMALL_BYTES))  # noqa: SIM115
-        self.deadline = deadline.Deadline(max_work_s)
+        self.deadline, self._max_work_s = deadline.Deadline(max_work_s), max_work_s
+        self._lanes: list[Lane] = []  # where it has a place
+        self._turns = self.enter_context(ExitStack())
         self._waiting = CancelScope()
         self._has_left = asyncio.Event()
         self._is_answering = self._is_given_up = False
@@ -122,14 +126,31 @@ class Visit(ExitStack):
         self.callback(limiter.release_on_behalf_of, token)
 
     async def enter(self, lane: Lane) -> None:
-        self.take(lane.places)
+        if lane not in self._lanes:
+            self.take(lane.places)
+            self._lanes.append(lane)
         self._waiting = CancelScope()
-        if not self._has_left.is_set():
+        if not self.has_left and self not in lane.turns.statistics().borrowers:
             with self._waiting, self.deadline.paused():
                 await lane.turns.acquire_on_behalf_of(self)
-                self.callback(lane.turns.release_on_behalf_of, self)
-        if self._has_left.is_set():
+                self._turns.callback(lane.turns.release_on_behalf_of, self)
+        if self.has_left:
             raise ClientDisconnect
+
+    @asynccontextmanager
+    async def resting(self) -> AsyncIterator[None]:
+        """Let others work while the client reads a page. The next has a new turn, deadline and budget."""
+        self._turns.close()
+        yield
+        self.deadline = deadline.Deadline(self._max_work_s)
+        deadline.current.set(self.deadline)
+        if allowance := budget.current.get():
+            allowance.spent = 0
+        await self.enter(self._lanes[0])
+
+    @property
+    def has_left(self) -> bool:
+        return self._has_left.is_set()
 
     async def receive(self) -> Message:
         if self.body.closed:
