@@ -1,5 +1,6 @@
 """Tracks as GeoJSON (RFC 7946)."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -27,3 +28,13 @@ def line_geometry(lon: Floats, lat: Floats) -> dict[str, Any]:
     if not parts:
         return {"type": "LineString", "coordinates": positions}
     return {"type": "MultiLineString", "coordinates": [*parts, [*opening, *positions[start:]]]}
+
+
+def uncut(parts: list[list[Any]]) -> list[Any]:
+    """The positions of a MultiLineString, less those that only mark a cut at the antimeridian."""
+    parts = [list(part) for part in parts]
+    for before, after in pairwise(parts):
+        match before[-1:], after[:1]:
+            case [[180 | -180 as edge, lat]], [other_side] if other_side == [-edge, lat]:
+                del before[-1], after[0]
+    return [position for part in parts for position in part]
