@@ -47,11 +47,5 @@ def ask(api: httpx.Client, queries: Sequence[Trajectory], measure: str) -> tuple
     return np.percentile(seconds, [50, 95]), found
 
 
-def recall(found: Sequence[Sequence[str]], true: Sequence[Sequence[str]]) -> float:
-    return float(
-        np.mean([len(set(own) & set(best)) / len(best) for own, best in zip(found, true, strict=True)])
-    )
-
-
 def print_row(*cells: object) -> None:
     print(f"| {' | '.join(map(str, cells))} |", flush=True)

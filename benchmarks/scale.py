@@ -19,14 +19,12 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from app.search import index
-from app.search.pipeline import SearchOptions
 from app.search.snapshot import Snapshot
 from app.service import Service
 from app.settings import Settings
 from app.store import trajectories
 from app.store.store import Store
-from benchmarks.harness import MEASURES, ask, print_row, recall, trained_store
+from benchmarks.harness import MEASURES, ask, print_row, trained_store
 from model.encoder.augmentation import moved
 from model.tracks.trajectory import Trajectory
 from tests.running import serving
@@ -78,8 +76,7 @@ def grow(store: Store, total: int = 1_000_000) -> None:
     print(f"Building the snapshot takes {time.process_time() - start:.0f} s of CPU", flush=True)
 
 
-def compare(small: Settings, large: Settings, queries: list[Trajectory]) -> list[list[str]]:
-    """Returns what `route` found in the large store."""
+def compare(small: Settings, large: Settings, queries: list[Trajectory]) -> None:
     with serving(small) as before:
         drop_from_page_cache(large.home)
         start = time.perf_counter()
@@ -88,10 +85,9 @@ def compare(small: Settings, large: Settings, queries: list[Trajectory]) -> list
             print(
                 "| measure | p50 before, ms | p50 after, ms | ratio | p95 after, ms |\n|---|---|---|---|---|"
             )
-            found = {}
             for name in MEASURES:
                 (was_s, _), _ = ask(before, queries, name)
-                (p50_s, p95_s), found[name] = ask(after, queries, name)
+                (p50_s, p95_s), _ = ask(after, queries, name)
                 print_row(name, *np.round([was_s * 1e3, p50_s * 1e3, p50_s / was_s, p95_s * 1e3], 1))
             memory = psutil.Process(after.process.pid).memory_info()
     resident_gb, own_gb = memory.rss / 1e9, (memory.rss - memory.shared) / 1e9
@@ -99,16 +95,6 @@ def compare(small: Settings, large: Settings, queries: list[Trajectory]) -> list
     start = time.perf_counter()
     with serving(large):
         print(f"Ready {time.perf_counter() - start:.1f} s after a restart")
-    return found["route"]
-
-
-def report_recall(store: Store, queries: list[Trajectory], found: list[list[str]]) -> None:
-    service = Service(store)
-    snapshot = service.snapshots.current()
-    snapshot.sketches = index.VectorIndex(snapshot.sketches.vectors, None)
-    snapshot.embeddings = index.VectorIndex(snapshot.embeddings.vectors, None)
-    true = [[match.id for match in own.matches] for own in service.search(queries, SearchOptions())]
-    print(f"route recall@10 against flat indexes: {recall(found, true):.3f}")
 
 
 if __name__ == "__main__":
@@ -117,4 +103,4 @@ if __name__ == "__main__":
         shutil.copytree(real.settings.home, home, dirs_exist_ok=True)
         with Store(Settings(home=Path(home), database_url=None)) as grown:
             grow(grown, *map(int, sys.argv[2:]))
-            report_recall(grown, queries, compare(real.settings, grown.settings, queries))
+            compare(real.settings, grown.settings, queries)

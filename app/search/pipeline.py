@@ -1,4 +1,4 @@
-"""One search: filter, take candidates, score them."""
+"""One search: the nearest of the trajectories that pass a filter."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, get_args
@@ -21,15 +21,12 @@ from model.distance.corpus import Corpus
 from model.distance.measures import GeometricMeasure, Measure, distance_m
 from model.distance.nearest import nearest
 from model.distance.pairs import matched_pairs
-from model.distance.route import nearest_routes
 from model.errors import EmptyStoreError, UserError
 from model.tracks.boxes import pass_through, sides_of
 from model.tracks.geodesy import to_xyz
 from model.tracks.packed import xyz_of
 from model.tracks.trajectory import Trajectory, digests, make_points
 
-SCAN_ROWS = 1_000  # `route` scores this many in about the time that choosing candidates takes
-MIN_CANDIDATES, CANDIDATES_PER_MATCH = 60, 3
 EMBEDDED_AT_ONCE = 64
 
 
@@ -70,8 +67,7 @@ def search(
     if not len(snapshot.rows):
         raise EmptyStoreError
     passing, limit = rows_of(snapshot, passes), deadline.current.get()
-    by_route = options.measure == "route" and not options.partial and len(passing) > SCAN_ROWS
-    needs_vectors = options.measure == "embedding" or (by_route and snapshot.embeddings is not None)
+    needs_vectors = options.measure == "embedding"
     for at, query in enumerate(queries):
         limit.check()
         if needs_vectors and at % EMBEDDED_AT_ONCE == 0:
@@ -113,7 +109,7 @@ def warm_up() -> None:
     for measure in get_args(GeometricMeasure):
         distance_m(measure, xyz, xyz)
     matched_pairs("dtw", xyz, xyz)
-    for exact in ("dtw", "stretch"):
+    for exact in ("route", "dtw", "stretch"):
         nearest(exact, xyz, shapes, rows, 1, Deadline())
     pass_through(sides_of(0, 0, 1, 1)[0], shapes.tracks, shapes.capsules, rows)
 
@@ -135,23 +131,7 @@ def _nearest(
             if snapshot.embeddings
             else (rows[:0], vector[:0])
         )
-    if options.partial or measure != "route":
-        return nearest(
-            "stretch" if measure == "route" else measure, xyz, snapshot.corpus.shapes, rows, k, limit
-        )
-    query = Corpus.of([xyz])
-    if len(rows) > SCAN_ROWS:
-        # The encoder finds voyages that overlap the query, and the sketches find those that run beside it.
-        wanted = MIN_CANDIDATES + CANDIDATES_PER_MATCH * k
-        sources = [(snapshot.sketches, query.sketches[0])]
-        if snapshot.embeddings and vector is not None:
-            sources.append((snapshot.embeddings, vector))
-        else:
-            wanted = max(wanted, SCAN_ROWS)
-        rows = np.unique(
-            np.concatenate([index.nearest(own, wanted, allowed, rows)[0] for index, own in sources])
-        )
-    return nearest_routes(query.routes, 0, snapshot.corpus.routes, rows, k)
+    return nearest("stretch" if options.partial else measure, xyz, snapshot.corpus.shapes, rows, k, limit)
 
 
 def _hit(snapshot: Snapshot, row: int, distance: float, steps: Floats | None) -> Hit:

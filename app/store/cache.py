@@ -26,7 +26,7 @@ from model import deadline
 from model.arrays import Columns
 from model.errors import NotYetError, TooMuchWorkError
 
-FORMAT = 2  # raise it when any column's meaning changes; files in another format are built anew
+FORMAT = 3  # raise it when any column's meaning changes; files in another format are built anew
 
 
 DRAFTS = "drafts"  # a folder for the generation that is being built beside the one in use

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from model.arrays import Floats, Floats32
-from model.distance import route
+from model.distance import separation
 from model.distance.bounds.capsules import capsules_of
 from model.distance.bounds.frames import Frames, box_of, ends_of
 from model.distance.bounds.runs import runs_of
@@ -15,7 +15,15 @@ from model.distance.bounds.slabs import RUNS, STORED_CORNERS, slabs_of
 from model.tracks.packed import PackedTracks, pack
 
 Columns = dict[str, NDArray[Any]]
-SKETCH_STEPS = slice(None, None, 9)  # 8 of a route's 64 steps, both ends among them
+SKETCH_STEPS = slice(None, None, 9)  # 8 of the 64 steps, both ends among them
+
+
+class Lines(NamedTuple):
+    """Each track's even steps, by which separation is measured, and the shapes that enclose those."""
+
+    steps: Floats32
+    frames: Frames
+    slabs: Floats32
 
 
 class Shapes(NamedTuple):
@@ -26,12 +34,12 @@ class Shapes(NamedTuple):
     runs: Floats32
     slabs: Floats32
     capsules: Floats32
+    lines: Lines
 
 
 class Corpus(NamedTuple):
     shapes: Shapes
-    routes: route.Routes
-    sketches: Floats32  # (tracks, 24): nearby sketches mean a small offset between routes
+    sketches: Floats32  # (tracks, 24): like tracks have near rows
 
     @classmethod
     def of(cls, tracks_xyz: Sequence[Floats]) -> Self:
@@ -44,16 +52,15 @@ class Corpus(NamedTuple):
     def from_columns(cls, columns: Mapping[str, NDArray[Any]]) -> Self:
         tracks = PackedTracks(columns["points"], np.append(0, np.cumsum(columns["sizes"])))
         frames = Frames(columns["boxes"], columns["ends"], columns["sizes"])
-        return cls(
-            Shapes(tracks, frames, columns["runs"], columns["slabs"], columns["capsules"]),
-            route.Routes(tracks, columns["marks"], columns["steps"]),
-            columns["sketches"],
-        )
+        lines = Lines(columns["steps"], frames._replace(boxes=columns["step_boxes"]), columns["step_slabs"])
+        shapes = Shapes(tracks, frames, columns["runs"], columns["slabs"], columns["capsules"], lines)
+        return cls(shapes, columns["sketches"])
 
 
 def columns_of(tracks_xyz: Sequence[Floats]) -> Columns:
     """Arrays for one or more tracks. Those of further tracks can simply be appended."""
-    steps = np.array([route.steps_of(xyz) for xyz in tracks_xyz])
+    steps = np.array([separation.steps_of(xyz) for xyz in tracks_xyz])
+    lines = np.ascontiguousarray(steps.transpose(0, 2, 1), np.float64)
     return {
         "points": pack(np.concatenate(tracks_xyz)),
         "sizes": np.array([len(xyz) for xyz in tracks_xyz]),
@@ -62,7 +69,8 @@ def columns_of(tracks_xyz: Sequence[Floats]) -> Columns:
         "runs": np.array([runs_of(xyz, RUNS) for xyz in tracks_xyz]),
         "slabs": np.array([slabs_of(xyz, STORED_CORNERS) for xyz in tracks_xyz]),
         "capsules": np.array([capsules_of(xyz) for xyz in tracks_xyz]),
-        "marks": np.concatenate([route.marks_of(xyz) for xyz in tracks_xyz]),
         "steps": steps,
-        "sketches": steps[:, SKETCH_STEPS].reshape(len(steps), -1),
+        "step_boxes": np.array([box_of(line) for line in lines]),
+        "step_slabs": np.array([slabs_of(line, STORED_CORNERS) for line in lines]),
+        "sketches": lines[:, SKETCH_STEPS].reshape(len(lines), -1).astype(np.float32),
     }

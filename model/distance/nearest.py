@@ -9,23 +9,22 @@ import numpy as np
 
 from model.arrays import Floats, Ints
 from model.deadline import Deadline
-from model.distance import stretch
-from model.distance.bounds import DTW, FRECHET, HAUSDORFF, STRETCH
+from model.distance import separation, stretch
+from model.distance.bounds import DTW, FRECHET, HAUSDORFF, SEPARATION, STRETCH
 from model.distance.bounds.frames import BLOCK
 from model.distance.corpus import Shapes
-from model.distance.measures import ExactMeasure
-from model.distance.route import keep_if_nearer
-from model.distance.waves import Nearest, improved
+from model.distance.measures import GeometricMeasure
+from model.distance.waves import Nearest, improved, keep_if_nearer
 from model.tracks.packed import pack, unpack
 
-CODES = {"dtw": DTW, "frechet": FRECHET, "hausdorff": HAUSDORFF, "stretch": STRETCH}
+CODES = {"route": SEPARATION, "dtw": DTW, "frechet": FRECHET, "hausdorff": HAUSDORFF, "stretch": STRETCH}
 PART_ROWS = 50_000  # fewer are searched in about the time that it takes to share them out
 MAX_PARTS = min(os.cpu_count() or 1, 4)  # each tightens only its own cutoff, so more would repeat much work
 SAMPLE_BLOCKS = 64
 
 
 def nearest(
-    measure: Literal[ExactMeasure, "stretch"],
+    measure: Literal[GeometricMeasure, "stretch"],
     query: Floats,
     shapes: Shapes,
     rows: Ints,
@@ -37,8 +36,12 @@ def nearest(
     best, best_m = np.zeros(k, np.int64), np.full(k, np.inf)
     if not k:
         return best, best_m
-    # Rounded like the stored tracks, the query is at exactly 0 from a copy of itself.
-    query = stretch.steps_of(query) if code == STRETCH else unpack(pack(query))
+    if code == SEPARATION:
+        query = np.ascontiguousarray(separation.steps_of(query).T, np.float64)
+    elif code == STRETCH:
+        query = stretch.steps_of(query)
+    else:  # rounded like the stored tracks, the query is at exactly 0 from a copy of itself
+        query = unpack(pack(query))
     improve = partial(improved, code, query, shapes, deadline)
     if len(rows) < 2 * PART_ROWS:
         best, best_m = improve((best, best_m), rows)

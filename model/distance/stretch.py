@@ -6,9 +6,9 @@ import numpy as np
 
 from model.arrays import Floats
 from model.compiled import kernel
-from model.tracks.backbone import backbone
 from model.tracks.geodesy import along_m, chord_m
 from model.tracks.polyline import even_steps, onto_segment
+from model.tracks.spikes import without_spikes
 
 STEPS = 32
 DETOUR_SHARE = 0.02  # of the way sailed beyond the stretch's own length; keeps a match within one passage
@@ -16,7 +16,7 @@ STILL_M = 0.01  # a shorter chord has no heading
 
 
 def steps_of(stretch: Floats) -> Floats:
-    return even_steps(backbone(stretch), STEPS)
+    return even_steps(without_spikes(stretch), STEPS)
 
 
 @kernel

@@ -5,24 +5,35 @@ Each must pass bounds of rising cost, and those left are scored in order of thei
 the list.
 """
 
+import math
+from functools import partial
+
 import numpy as np
 
 from model.arrays import Floats, Floats32, Ints
 from model.compiled import kernel, prefetch
 from model.deadline import Deadline
 from model.distance import stretch
-from model.distance.bounds import DTW, HAUSDORFF, STRETCH
-from model.distance.bounds.capsules import capsule_bound, combs_of, sum_ahead
+from model.distance.bounds import DTW, HAUSDORFF, SEPARATION, STRETCH
+from model.distance.bounds.capsules import capsule_bound, point_blocks_of, sum_ahead
 from model.distance.bounds.frames import frames_within
-from model.distance.bounds.slabs import QUERY_CORNERS, query_outside_m, slabs_of, tracks_outside_m
-from model.distance.corpus import Shapes
+from model.distance.bounds.slabs import (
+    QUERY_CORNERS,
+    query_outside_m,
+    query_steps_outside_m,
+    slabs_of,
+    track_steps_outside_m,
+    tracks_outside_m,
+)
+from model.distance.corpus import Lines, Shapes
 from model.distance.hausdorff import hausdorff_m
-from model.distance.route import keep_if_nearer
+from model.distance.separation import both_ways_m, chords_of, in_any_order_m, separation_m
 from model.distance.warping import warp_m
 from model.tracks.packed import points_of, xyz_of
 
 LIKELY_PER_MATCH, WAVE_GROWTH = 4, 8
 CELLS_A_TURN = 200_000_000  # the compiled loops hand back this often, so that the clock can be read
+LINES_A_TURN = 20_000  # as many cells, if all are scored
 
 Nearest = tuple[Ints, Floats]  # rows and their distances, nearest first; infinity fills the places not taken
 
@@ -31,32 +42,56 @@ def improved(
     code: int, query: Floats, shapes: Shapes, deadline: Deadline, so_far: Nearest, rows: Ints
 ) -> Nearest:
     best, best_m = so_far[0].copy(), so_far[1].copy()
-    slabs, combs = slabs_of(query, QUERY_CORNERS), combs_of(query)
-
-    def examine(wave: Ints) -> None:
-        if code == DTW:
-            wave = wave.compress(tracks_outside_m(slabs, shapes.runs, wave) < best_m[-1])
-        if code in (DTW, STRETCH):
-            wave = wave.compress(query_outside_m(query, shapes.slabs, wave) < best_m[-1])
-        bounds, turn = np.empty(len(wave)), CELLS_A_TURN // (16 * len(query))
-        for at in range(0, len(wave), turn):
-            deadline.check()
-            bounds[at : at + turn] = _capsule_bounds(
-                code, combs, shapes.capsules, wave[at : at + turn], best_m[-1]
-            )
-        order = np.flatnonzero(bounds < best_m[-1])
-        order = order[np.argsort(bounds[order], kind="stable")]
-        while len(order):
-            deadline.check()
-            order = order[_score(code, query, combs, shapes, wave[order], bounds[order], best, best_m) :]
-
-    left, floors, guesses = frames_within(code, query, shapes.frames, rows, best_m[-1])
+    slabs = slabs_of(query, QUERY_CORNERS)
+    if code == SEPARATION:
+        frames, steps = shapes.lines.frames, np.ascontiguousarray(query.T, np.float32)
+        examine = partial(_examine_lines, steps, slabs, shapes.lines, deadline)
+    else:
+        frames = shapes.frames
+        examine = partial(_examine_tracks, code, query, slabs, point_blocks_of(query), shapes, deadline)
+    left, floors, guesses = frames_within(code, query, frames, rows, best_m[-1])
     count, wanted = len(left), LIKELY_PER_MATCH * len(best)
     while count:
         wave, count = _take(left[:count], floors, guesses, best_m[-1], _about_nth(guesses[:count], wanted))
-        examine(wave)
+        examine(wave, best, best_m)
         wanted *= WAVE_GROWTH
     return best, best_m
+
+
+def _examine_lines(
+    steps: Floats32, slabs: Floats32, lines: Lines, deadline: Deadline, wave: Ints, best: Ints, best_m: Floats
+) -> None:
+    for at in range(0, len(wave), LINES_A_TURN):
+        deadline.check()
+        _score_lines(steps, slabs, lines.steps, lines.slabs, wave[at : at + LINES_A_TURN], best, best_m)
+
+
+def _examine_tracks(
+    code: int,
+    query: Floats,
+    slabs: Floats32,
+    blocks: Floats32,
+    shapes: Shapes,
+    deadline: Deadline,
+    wave: Ints,
+    best: Ints,
+    best_m: Floats,
+) -> None:
+    if code == DTW:
+        wave = wave.compress(tracks_outside_m(slabs, shapes.runs, wave) < best_m[-1])
+    if code in (DTW, STRETCH):
+        wave = wave.compress(query_outside_m(query, shapes.slabs, wave) < best_m[-1])
+    bounds, turn = np.empty(len(wave)), CELLS_A_TURN // (16 * len(query))
+    for at in range(0, len(wave), turn):
+        deadline.check()
+        bounds[at : at + turn] = _capsule_bounds(
+            code, blocks, shapes.capsules, wave[at : at + turn], best_m[-1]
+        )
+    order = np.flatnonzero(bounds < best_m[-1])
+    order = order[np.argsort(bounds[order], kind="stable")]
+    while len(order):
+        deadline.check()
+        order = order[_score(code, query, blocks, shapes, wave[order], bounds[order], best, best_m) :]
 
 
 def _about_nth(values: Floats32, n: int) -> float:
@@ -81,11 +116,11 @@ def _take(rows: Ints, floors: Floats32, guesses: Floats32, cutoff_m: float, limi
 
 
 @kernel
-def _capsule_bounds(code: int, combs: Floats32, capsules: Floats32, rows: Ints, cutoff_m: float) -> Floats:
+def _capsule_bounds(code: int, blocks: Floats32, capsules: Floats32, rows: Ints, cutoff_m: float) -> Floats:
     bounds = np.empty(len(rows))
     for at, row in enumerate(rows):
         prefetch(capsules[rows[min(at + 2, len(rows) - 1)]])
-        bounds[at] = capsule_bound(combs, capsules[row], code in (DTW, STRETCH), cutoff_m)
+        bounds[at] = capsule_bound(blocks, capsules[row], code in (DTW, STRETCH), cutoff_m)
     return bounds
 
 
@@ -93,7 +128,7 @@ def _capsule_bounds(code: int, combs: Floats32, capsules: Floats32, rows: Ints, 
 def _score(
     code: int,
     query: Floats,
-    combs: Floats32,
+    blocks: Floats32,
     shapes: Shapes,
     rows: Ints,
     bounds: Floats,
@@ -116,8 +151,47 @@ def _score(
             distance_m = hausdorff_m(query, track, best_m[-1])
         else:
             if code == DTW:
-                capsule_bound(combs, shapes.capsules[row], True, 1e300)
-                sum_ahead(combs, ahead_m)
+                capsule_bound(blocks, shapes.capsules[row], True, 1e300)
+                sum_ahead(blocks, ahead_m)
             distance_m = warp_m(query, track, code == DTW, best_m[-1], ahead_m)
         keep_if_nearer(best, best_m, row, distance_m)
     return len(rows)
+
+
+@kernel
+def _score_lines(
+    own: Floats32,
+    own_slabs: Floats32,
+    steps: Floats32,
+    slabs: Floats32,
+    rows: Ints,
+    best: Ints,
+    best_m: Floats,
+) -> None:
+    """Each of a separation's two ways has its own bounds."""
+    there_m = query_steps_outside_m(own, slabs, rows)
+    near = np.flatnonzero(there_m < math.sqrt(2) * best_m[-1])
+    rows, there_m = rows[near], there_m[near]
+    back_m = track_steps_outside_m(own_slabs, steps, rows)
+    bounds_m = np.array([both_ways_m(there_m[at], back_m[at]) for at in range(len(rows))])
+    near, chords = np.flatnonzero(bounds_m < best_m[-1]), chords_of(own)
+    for at in near[np.argsort(bounds_m[near])]:
+        if bounds_m[at] >= best_m[-1]:
+            break
+        other = chords_of(steps[rows[at]])
+        way_m = in_any_order_m(chords, other)
+        if both_ways_m(way_m, back_m[at]) >= best_m[-1]:
+            continue
+        if both_ways_m(way_m, in_any_order_m(other, chords)) < best_m[-1]:
+            keep_if_nearer(best, best_m, rows[at], separation_m(own, steps[rows[at]], best_m[-1]))
+
+
+@kernel
+def keep_if_nearer(rows: Ints, distances: Floats, row: int, distance: float) -> None:
+    """Put a row in its place among the nearest so far, if it has one and is not there yet."""
+    at = len(rows) - 1
+    if distance < distances[at] and not ((rows == row) & (distances < np.inf)).any():
+        while at and distances[at - 1] > distance:
+            rows[at], distances[at] = rows[at - 1], distances[at - 1]
+            at -= 1
+        rows[at], distances[at] = row, distance

@@ -15,7 +15,6 @@ from model.deadline import Deadline
 from model.distance.corpus import Corpus
 from model.distance.measures import GeometricMeasure
 from model.distance.nearest import nearest
-from model.distance.route import nearest_routes
 from model.encoder.augmentation import Damage, augment
 from model.encoder.encoder import Encoder
 from model.tracks.geodesy import to_xyz
@@ -72,13 +71,7 @@ def _ahead_of(twin: int, search: Search, query: Points) -> Ints:
 def by_measure(measure: GeometricMeasure) -> Method:
     def among(tracks: Sequence[Points]) -> Search:
         corpus, rows = Corpus.of([to_xyz(track) for track in tracks]), np.arange(len(tracks))
-
-        def search(query: Points, k: int) -> Ints:
-            if measure == "route":
-                return nearest_routes(Corpus.of([to_xyz(query)]).routes, 0, corpus.routes, rows, k)[0]
-            return nearest(measure, to_xyz(query), corpus.shapes, rows, k, Deadline())[0]
-
-        return search
+        return lambda query, k: nearest(measure, to_xyz(query), corpus.shapes, rows, k, Deadline())[0]
 
     return among
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from model.arrays import Floats, Ints
 from model.compiled import inlined, kernel
-from model.tracks.geodesy import along_m, to_lon_lat, to_xyz
+from model.tracks.geodesy import EARTH_RADIUS_M, along_m, to_lon_lat, to_xyz
 from model.tracks.trajectory import Points, make_points
 
 
@@ -57,6 +57,17 @@ def corners_of(xyz: Floats, count: int) -> Ints:
 @kernel
 def even_steps(xyz: Floats, count: int) -> Floats:
     """`count` positions, two or more, evenly spaced along the track from its first point to its last."""
+    return _even_steps(xyz, count, False)
+
+
+@kernel
+def even_steps_on_earth(xyz: Floats, count: int) -> Floats:
+    """The same on great circles. A chord of 100 km passes 200 m below the sea."""
+    return _even_steps(xyz, count, True)
+
+
+@kernel
+def _even_steps(xyz: Floats, count: int, on_earth: bool) -> Floats:
     along = along_m(xyz)
     steps = np.empty((count, 3))
     i = 0
@@ -65,9 +76,15 @@ def even_steps(xyz: Floats, count: int) -> Floats:
         while i + 2 < len(xyz) and along[i + 1] < target_m:
             i += 1
         j = min(i + 1, len(xyz) - 1)
-        share = (target_m - along[i]) / max(along[j] - along[i], 1e-9)
+        ahead = (target_m - along[i]) / max(along[j] - along[i], 1e-9)
+        behind, angle = 1 - ahead, (along[j] - along[i]) / EARTH_RADIUS_M
+        if on_earth and math.sin(angle) > 1e-6:  # no one great circle joins a place to itself or its antipode
+            behind, ahead = (
+                math.sin(behind * angle) / math.sin(angle),
+                math.sin(ahead * angle) / math.sin(angle),
+            )
         for axis in range(3):
-            steps[step, axis] = xyz[i, axis] + share * (xyz[j, axis] - xyz[i, axis])
+            steps[step, axis] = behind * xyz[i, axis] + ahead * xyz[j, axis]
     return steps
 
 

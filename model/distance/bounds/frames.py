@@ -6,7 +6,7 @@ import numpy as np
 
 from model.arrays import Floats, Floats32, Ints
 from model.compiled import kernel, vectorised
-from model.distance.bounds import DTW, FRECHET, HAUSDORFF, SLACK_M, SLACK_SHARE, STRETCH
+from model.distance.bounds import DTW, FRECHET, HAUSDORFF, SEPARATION, SLACK_M, SLACK_SHARE, STRETCH
 from model.distance.bounds.runs import runs_of
 
 BLOCK = 128  # consecutive rows that are bounded together, one to a SIMD lane
@@ -84,6 +84,10 @@ def _compare(
             y = max(boxes[BLOCK + lane] - b, b - boxes[4 * BLOCK + lane], zero)
             z = max(boxes[2 * BLOCK + lane] - c, c - boxes[5 * BLOCK + lane], zero)
             bounds[lane] += count * max(np.sqrt(x * x + y * y + z * z) - slack_m, zero)
+    for axis in range(3 if measure == SEPARATION else 0):  # no step is nearer than the boxes are
+        for lane in range(len(sizes)):
+            low, high = boxes[axis * BLOCK + lane], boxes[(3 + axis) * BLOCK + lane]
+            bounds[lane] = max(bounds[lane], low - own_box[3 + axis], own_box[axis] - high)
     for lane in range(len(sizes)):
         side = first = last = zero  # `side` is the furthest that a side of one box lies from its fellow
         for i in range(6):
@@ -95,6 +99,8 @@ def _compare(
         bound = guess = side if measure == HAUSDORFF else bounds[lane]
         if measure in (DTW, FRECHET):  # only these pair the two tracks' ends
             bound, guess = max(bound, side, first, last), side + first + last
+        if measure == SEPARATION:
+            guess = side + first + last
         if measure == DTW:  # a sum has at least as many terms as the longer track has points
             guess *= np.float32(max(own_size, sizes[lane]))
         bounds[lane], guesses[lane] = bound * np.float32(1 - SLACK_SHARE) - slack_m, guess

@@ -11,6 +11,7 @@ from model.arrays import Floats, Floats32, Ints
 from model.compiled import inlined, kernel, prefetch, vectorised
 from model.distance.bounds import SLACK_M, SLACK_SHARE
 from model.distance.bounds.runs import runs_of
+from model.distance.separation import STEPS
 from model.tracks.geodesy import chord_m
 from model.tracks.polyline import corners_of
 
@@ -78,9 +79,46 @@ def _outside_m(runs: Floats32, a: np.uint64, slabs: Floats32, b: np.uint64, coun
     """With a constant count the inner loop is unrolled, and the outer is one pass of SIMD."""
     total = np.float32(0)
     for run in range(RUNS):
-        x, y, z, worst = runs[a, 0, run], runs[a, 1, run], runs[a, 2, run], np.float32(0)
-        for i in range(count):
-            across = x * slabs[b, i, 0] + y * slabs[b, i, 1] + z * slabs[b, i, 2]
-            worst = max(worst, abs(across - slabs[b, i, 3]) - slabs[b, i, 4])
-        total += runs[a, 3, run] * worst
+        total += runs[a, 3, run] * _beyond_m(runs, a, run, slabs, b, count)
     return total * np.float32(1 - SLACK_SHARE)
+
+
+@vectorised
+def query_steps_outside_m(own_steps: Floats32, slabs: Floats32, rows: Ints) -> Floats32:
+    """For each row, a bound on the one-way separation from the query to the row's line."""
+    steps, bounds = own_steps[None], np.empty(len(rows), np.float32)
+    for at in range(len(rows)):
+        prefetch(slabs[rows[min(at + AHEAD, len(rows) - 1)]])
+        bounds[at] = _steps_outside_m(steps, np.uint64(0), slabs, np.uint64(rows[at]), STORED_SLABS)
+    return bounds
+
+
+@vectorised
+def track_steps_outside_m(own_slabs: Floats32, steps: Floats32, rows: Ints) -> Floats32:
+    """The same from each row's steps to the query's line."""
+    slabs, bounds = own_slabs[None], np.empty(len(rows), np.float32)
+    for at in range(len(rows)):
+        prefetch(steps[rows[min(at + AHEAD // 4, len(rows) - 1)]])
+        bounds[at] = _steps_outside_m(steps, np.uint64(rows[at]), slabs, np.uint64(0), QUERY_SLABS)
+    return bounds
+
+
+@inlined
+def _steps_outside_m(steps: Floats32, a: np.uint64, slabs: Floats32, b: np.uint64, count: int) -> np.float32:
+    total = np.float32(0)
+    for step in range(STEPS):
+        total += np.sqrt(_beyond_m(steps, a, step, slabs, b, count))
+    return total * total * np.float32((1 - SLACK_SHARE) / STEPS**2)
+
+
+@inlined
+def _beyond_m(
+    points: Floats32, a: np.uint64, at: int, slabs: Floats32, b: np.uint64, count: int
+) -> np.float32:
+    """How far one point of track a lies outside the furthest of track b's slabs."""
+    x, y, z, worst = points[a, 0, at], points[a, 1, at], points[a, 2, at], np.float32(0)
+    for i in range(count):
+        across = x * slabs[b, i, 0] + y * slabs[b, i, 1] + z * slabs[b, i, 2]
+        beyond = abs(across - slabs[b, i, 3]) - slabs[b, i, 4]
+        worst = beyond if beyond > worst else worst
+    return worst

@@ -137,18 +137,3 @@ def test_a_new_model_replaces_every_vector(store):
         snapshot, (live_id, vectors) = service.snapshots.current(), service.embed(FLEET)
         assert live_id == model_id
         np.testing.assert_allclose(snapshot.embeddings.vectors[snapshot.rows], vectors, atol=1e-4)
-
-
-@pytest.mark.parametrize("trained", [False, True])
-def test_route_candidates_hold_the_best_of_a_full_scan(store, trained):
-    put(store, traffic(1_300, points=20))
-    if trained:
-        train(store, "encoder", encoder=EncoderConfig(max_steps=5))
-    snapshot, queries = Snapshots(store).current(), traffic(1_320, points=20)[1_300:]
-    recalled = 0
-    for query, hits in zip(queries, answers(store, queries), strict=True):
-        rows, _ = nearest_routes(
-            Corpus.of([to_xyz(query.points)]).routes, 0, snapshot.corpus.routes, snapshot.rows, 10
-        )
-        recalled += len({f"t{row}" for row in rows} & dict(hits).keys())
-    assert recalled >= 0.95 * 200

@@ -26,6 +26,17 @@ def reference_m(measure, a, b):
     return table[-1][-1]
 
 
+def one_way_m(a, b):
+    """Separation from the steps of a to the line through those of b."""
+    totals, ways = np.zeros(len(b)), np.diff(b, axis=0, append=b[-1:])
+    for step in a:
+        shares = np.clip(((step - b) * ways).sum(axis=1) / ((ways**2).sum(axis=1) + 1e-12), 0, 1)
+        totals = np.minimum.accumulate(
+            totals + np.linalg.norm(step - b - shares[:, None] * ways, axis=1) ** 0.5
+        )
+    return (totals[-1] / len(a)) ** 2
+
+
 PLACES = [(-5.5, 48.5), (180, 0), (-179.999, -40), (0, 89.999), (77, -90), (0, 0)]
 STEPS_DEG = [0, 1e-6, 1e-4, 1e-2, 1, 30]
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 
 from model.distance import stretch
-from model.distance.bounds.capsules import capsule_bound, capsules_of, combs_of, sum_ahead
+from model.distance.bounds.capsules import capsule_bound, capsules_of, point_blocks_of, sum_ahead
 from model.distance.bounds.frames import frames_within
 from model.distance.bounds.slabs import QUERY_CORNERS, query_outside_m, slabs_of, tracks_outside_m
 from model.distance.corpus import Corpus
@@ -48,17 +48,19 @@ def test_slabs_tell_apart_two_lines_in_one_slanting_lane():
 
 @given(pair=fleets(2, most_points=300))
 def test_capsules_never_overstate_what_lies_ahead_of_a_point(pair):
-    combs, ahead_m = combs_of(to_xyz(pair[0])), np.full(len(pair[0]), np.nan, np.float32)
+    blocks, ahead_m = point_blocks_of(to_xyz(pair[0])), np.full(len(pair[0]), np.nan, np.float32)
     capsules, nearest_m = capsules_of(to_xyz(pair[1])), haversine_m(*pair).min(axis=1)
-    assert capsule_bound(combs, capsules, False, 1e30) <= nearest_m.max()
-    total_m = capsule_bound(combs, capsules, True, 1e30)
-    sum_ahead(combs, ahead_m)
+    assert capsule_bound(blocks, capsules, False, 1e30) <= nearest_m.max()
+    total_m = capsule_bound(blocks, capsules, True, 1e30)
+    sum_ahead(blocks, ahead_m)
     assert (np.append(total_m, ahead_m) <= np.append(np.cumsum(nearest_m[::-1])[::-1], 0)).all()
 
 
 def test_capsules_follow_a_bend():
     bend, inside = line((0, 0), (1, 0), (1, 1), points=201), line((0.2, 0.01), (0.8, 0.01), points=250)
-    bound_m = capsule_bound(combs_of(to_xyz(inside.points)), capsules_of(to_xyz(bend.points)), True, 1e30)
+    bound_m = capsule_bound(
+        point_blocks_of(to_xyz(inside.points)), capsules_of(to_xyz(bend.points)), True, 1e30
+    )
     assert bound_m == pytest.approx(250 * 0.01 * DEGREE_M, rel=0.02)
 
 
@@ -68,4 +70,4 @@ def test_no_bound_overstates_a_stretch(pair):
     total_m = stretch.locate(steps, to_xyz(pair[1]))[0] * len(steps)
     assert frames_within(CODES["stretch"], steps, shapes.frames, ROW, 1e30)[1] <= total_m
     assert query_outside_m(steps, shapes.slabs, ROW) <= total_m
-    assert capsule_bound(combs_of(steps), shapes.capsules[0], True, 1e30) <= total_m
+    assert capsule_bound(point_blocks_of(steps), shapes.capsules[0], True, 1e30) <= total_m

@@ -43,7 +43,7 @@ def test_a_store_large_enough_to_be_shared_out_gives_each_match_once(measure, mo
     assert found.tolist() == rows[np.argsort(every)[:50]].tolist()
 
 
-@pytest.mark.parametrize("measure", ["dtw", "frechet", "hausdorff"])
+@pytest.mark.parametrize("measure", ["route", "dtw", "frechet", "hausdorff"])
 @given(fleet=fleets(3))
 def test_a_stored_copy_is_at_exactly_zero(measure, fleet):
     tracks = list(map(to_xyz, fleet))
