@@ -12,26 +12,15 @@ from pathlib import Path
 import numpy as np
 from sqlalchemy import delete
 
-from app.search.snapshot import Snapshot
 from app.store import tables, trajectories
 from app.store.store import Store
 from app.upkeep import Upkeep
-from benchmarks.harness import MEASURES, ask, print_row, recall, trained_store
+from benchmarks.harness import MEASURES, ask, print_row, trained_store
 from benchmarks.peers import scan_s
-from model.distance.corpus import Corpus
-from model.distance.route import nearest_routes
-from model.tracks.geodesy import to_xyz
 from model.tracks.trajectory import Trajectory
 from tests.running import serving
 
 STRIDE = 200
-
-
-def by_full_scan(snapshot: Snapshot, query: Trajectory) -> list[str]:
-    rows, _ = nearest_routes(
-        Corpus.of([to_xyz(query.points)]).routes, 0, snapshot.corpus.routes, snapshot.rows, 10
-    )
-    return [snapshot.catalogue.entry(row).id for row in rows]
 
 
 def report(store: Store, queries: list[Trajectory]) -> None:
@@ -49,8 +38,7 @@ def report(store: Store, queries: list[Trajectory]) -> None:
 
     upkeep = Upkeep(store)
     snapshot = upkeep.snapshots.current()
-    found = recall(ours["route"][1], [by_full_scan(snapshot, query) for query in queries])
-    print(f"\n{len(snapshot.rows):,} voyages. route recall@10 against its full scan: {found:.3f}")
+    print(f"\n{len(snapshot.rows):,} voyages")
     with store.writing() as write:
         write.connection.execute(delete(tables.results))
     start = time.perf_counter()

@@ -6,16 +6,15 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from model.arrays import Floats, Floats32
+from model.arrays import Columns, Floats, Floats32
 from model.distance import separation
 from model.distance.bounds.capsules import capsules_of
-from model.distance.bounds.frames import Frames, box_of, ends_of
+from model.distance.bounds.frames import Frames, box_of, ends_of, longest_step_m
 from model.distance.bounds.runs import runs_of
 from model.distance.bounds.slabs import RUNS, STORED_CORNERS, slabs_of
 from model.tracks.packed import PackedTracks, pack
 
-Columns = dict[str, NDArray[Any]]
-SKETCH_STEPS = slice(None, None, 9)  # 8 of the 64 steps, both ends among them
+SKETCH_STEPS = np.linspace(0, separation.STEPS - 1, 8).round().astype(int)
 
 
 class Lines(NamedTuple):
@@ -51,7 +50,7 @@ class Corpus(NamedTuple):
     @classmethod
     def from_columns(cls, columns: Mapping[str, NDArray[Any]]) -> Self:
         tracks = PackedTracks(columns["points"], np.append(0, np.cumsum(columns["sizes"])))
-        frames = Frames(columns["boxes"], columns["ends"], columns["sizes"])
+        frames = Frames(columns["boxes"], columns["ends"], columns["sizes"], columns["steps_m"])
         lines = Lines(columns["steps"], frames._replace(boxes=columns["step_boxes"]), columns["step_slabs"])
         shapes = Shapes(tracks, frames, columns["runs"], columns["slabs"], columns["capsules"], lines)
         return cls(shapes, columns["sketches"])
@@ -70,6 +69,7 @@ def columns_of(tracks_xyz: Sequence[Floats]) -> Columns:
         "slabs": np.array([slabs_of(xyz, STORED_CORNERS) for xyz in tracks_xyz]),
         "capsules": np.array([capsules_of(xyz) for xyz in tracks_xyz]),
         "steps": steps,
+        "steps_m": np.array([longest_step_m(line) for line in lines], np.float32),
         "step_boxes": np.array([box_of(line) for line in lines]),
         "step_slabs": np.array([slabs_of(line, STORED_CORNERS) for line in lines]),
         "sketches": lines[:, SKETCH_STEPS].reshape(len(lines), -1).astype(np.float32),

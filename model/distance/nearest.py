@@ -1,6 +1,5 @@
 """Exact top-k: the same answer as scoring every track, for a small part of the work."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Literal
@@ -8,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from model.arrays import Floats, Ints
+from model.cores import CORES
 from model.deadline import Deadline
 from model.distance import separation, stretch
 from model.distance.bounds import DTW, FRECHET, HAUSDORFF, SEPARATION, STRETCH
@@ -19,7 +19,7 @@ from model.tracks.packed import pack, unpack
 
 CODES = {"route": SEPARATION, "dtw": DTW, "frechet": FRECHET, "hausdorff": HAUSDORFF, "stretch": STRETCH}
 PART_ROWS = 50_000  # fewer are searched in about the time that it takes to share them out
-MAX_PARTS = min(os.cpu_count() or 1, 4)  # each tightens only its own cutoff, so more would repeat much work
+MAX_PARTS = min(CORES, 4)  # each tightens only its own cutoff, so more would repeat much work
 SAMPLE_BLOCKS = 64
 
 

@@ -15,7 +15,7 @@ from model.tracks.geodesy import arc_m
 from model.tracks.polyline import even_steps_on_earth
 from model.tracks.spikes import without_spikes
 
-STEPS = 64  # four SIMD registers of float32
+STEPS = 96  # six SIMD registers of float32; with 64, a ferry's day of crossings is a blur
 
 
 @kernel

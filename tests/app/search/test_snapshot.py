@@ -12,11 +12,8 @@ from app.settings import Settings
 from app.store import tables, trajectories
 from app.store.cache import Files, folder_of
 from app.store.store import Revision, Store
-from model.distance.corpus import Corpus
-from model.distance.route import nearest_routes
 from model.encoder.config import EncoderConfig
 from model.errors import NotYetError
-from model.tracks.geodesy import to_xyz
 from tests.builders import traffic
 from tests.stocking import put, train
 

@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from model.distance import stretch
+from model.distance import separation, stretch
 from model.distance.bounds.capsules import capsule_bound, capsules_of, point_blocks_of, sum_ahead
 from model.distance.bounds.frames import frames_within
 from model.distance.bounds.slabs import QUERY_CORNERS, query_outside_m, slabs_of, tracks_outside_m
 from model.distance.corpus import Corpus
+from model.distance.measures import distance_m
 from model.distance.nearest import CODES
 from model.tracks.geodesy import DEGREE_M, to_xyz
 from tests.builders import line
@@ -31,6 +32,22 @@ def slab_bounds(a, b):
 def test_the_frame_never_overstates(measure, pair):
     _, [bound], _ = frames_within(CODES[measure], to_xyz(pair[0]), shapes_of(pair[1]).frames, ROW, 1e30)
     assert bound <= reference_m(measure, *pair)
+
+
+def separation_bound_m(a, b):
+    steps = np.ascontiguousarray(separation.steps_of(to_xyz(a)).T, np.float64)
+    return frames_within(CODES["route"], steps, shapes_of(b).lines.frames, ROW, 1e30)[1][0]
+
+
+@given(pair=fleets(2))
+def test_the_frame_never_overstates_a_separation(pair):
+    assert separation_bound_m(*pair) <= distance_m("route", *map(to_xyz, pair))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_frame_tells_a_line_from_a_part_of_it(order):
+    pair = [line((0, 0), (end, 0)).points for end in (1, 0.6)][::order]
+    assert separation_bound_m(*pair) == pytest.approx(distance_m("route", *map(to_xyz, pair)), rel=0.05)
 
 
 @given(pair=fleets(2))

@@ -50,6 +50,11 @@ def test_tracks_that_part_are_further_apart_than_tracks_that_run_side_by_side():
     assert apart_m(straight, parting) > 1_000
 
 
+def test_a_drawn_corner_counts():
+    straight, cornered = in_km((0, 0), (8, 0), points=2), in_km((0, 0), (4, 3), (8, 0), points=3)
+    assert 1_000 < apart_m(straight, cornered) < 1_500  # the mean distance is between 1,200 and 1,500 m
+
+
 def test_a_round_trip_from_the_other_end_is_not_the_crossing():
     crossing = line(*CROSSING, points=3).points
     round_trip = line(*CROSSING[::-1], *CROSSING[1:], points=61).points
