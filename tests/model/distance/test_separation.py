@@ -59,7 +59,7 @@ def test_a_round_trip_from_the_other_end_is_not_the_crossing():
     crossing = line(*CROSSING, points=3).points
     round_trip = line(*CROSSING[::-1], *CROSSING[1:], points=61).points
     beside = line(*((lon + 0.004, lat) for lon, lat in CROSSING)).points
-    assert 250 < apart_m(crossing, beside) < apart_m(crossing, round_trip) / 2
+    assert 250 < apart_m(crossing, beside) < 400 < apart_m(crossing, round_trip)
 
 
 @pytest.mark.parametrize("scale", [0.05, 7])
