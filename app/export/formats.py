@@ -7,6 +7,7 @@ are points if it has `lon` and `lat`.
 import io
 import json
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -25,14 +26,18 @@ LINE = pa.list_(pa.struct({"lon": pa.float64(), "lat": pa.float64()}))
 WKB_POINT = np.dtype([("is_little_endian", "u1"), ("type", "<u4"), ("lon", "<f8"), ("lat", "<f8")])
 
 
-def encoded(name: str, tables: Iterable[pa.Table]) -> Iterator[bytes]:
-    """A piece of the file for each table, and then its end. There must be a table, if an empty one."""
+def encoded(name: str, tables: Iterable[pa.Table], *, with_points: bool = True) -> Iterator[bytes]:
+    """A piece of the file for each table, and then its end. There must be a table, if an empty one.
+
+    Unless it is `with_points`, a Parquet file has its points as `lon` and `lat` alone.
+    """
     batches = (
         pa.record_batch([column.combine_chunks() for column in table.columns], table.column_names)
         for table in tables
     )
     first = next(batches)
-    yield from FORMATS[name](first.schema, chain([first], batches))
+    write = FORMATS[name] if with_points or name != "parquet" else partial(_parquet, with_points=False)
+    yield from write(first.schema, chain([first], batches))
 
 
 def _csv(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Iterator[bytes]:
@@ -47,11 +52,13 @@ def _csv(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Iterator[bytes
             yield _drained(file)
 
 
-def _parquet(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Iterator[bytes]:
+def _parquet(
+    schema: pa.Schema, batches: Iterable[pa.RecordBatch], *, with_points: bool = True
+) -> Iterator[bytes]:
     def flat(batch: pa.RecordBatch) -> pa.RecordBatch:
         if "geometry" in schema.names:
             return _with_geometry(batch, pa.array(shapely.to_wkb(_lines(batch)), pa.binary()))
-        return _with_geometry(batch, _wkb_points(batch)) if _has_points(schema) else batch
+        return _with_geometry(batch, _wkb_points(batch)) if with_points and _has_points(schema) else batch
 
     stored = flat(_empty(schema)).schema
     if "geometry" in stored.names:  # GeoParquet's default reference system is longitude and latitude

@@ -1,111 +1,161 @@
-"""The export job: every stored trajectory, in a file that `clais ingest --as-is` reads back the same."""
+"""The export job: one table of the store, in one file."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet
+import pyarrow.compute as pc
+from pydantic import TypeAdapter
+from pydantic_core import to_json
 
-from app.export.geojson import line_geometry
-from app.export.tables import csv_writer, iso_8601, replacing, timestamps
+from app.export import formats
+from app.export.flattening import Flattener
+from app.export.tables import replacing, timestamps
+from app.schemas import GEOMETRY_POINTS, TrajectoryPage
+from app.search.filters import Filter
+from app.service import Service
 from app.store import trajectories
-from app.store.store import Store
 from model.errors import UserError
 from model.progress import Progress, quiet
 from model.tracks import records
-from model.tracks.trajectory import Trajectory
+from model.tracks.trajectory import Points, Trajectory
 
-SCHEMA = pa.schema(
-    {
-        "trajectory_id": pa.string(),
-        "vessel_id": pa.string(),
-        "time": pa.timestamp("us", "UTC"),
-        "lon": pa.float64(),
-        "lat": pa.float64(),
-        "sog_kn": pa.float32(),
-        "cog_deg": pa.float32(),
-        "vessel_name": pa.string(),
-        "ship_type": pa.string(),
-    }
-)
-
-Batches = Iterable[list[Trajectory]]
+SUFFIXES = {".parquet": "parquet", ".geoparquet": "parquet", ".csv": "csv", ".geojson": "geojson"}
+LABELS = pa.schema(dict.fromkeys(("trajectory_id", "vessel_id", "vessel_name", "ship_type"), pa.string()))
+PAGE_ROWS = 2_000  # with their lines, as many points as a batch of trajectories has at most
 
 
-def export(store: Store, path: Path, progress: Progress = quiet) -> int:
-    """Returns the number of trajectories written. The file's extension chooses the format."""
-    write = WRITERS.get(path.suffix.lower())
-    if write is None:
-        raise UserError(f"The name {path} does not show a format. End it in {', '.join(WRITERS)}.")
-    with store.reading() as connection:
-        total = trajectories.count(connection)
-        if not total:
-            raise UserError("The store is empty, so there is nothing to export. Run `clais ingest FILE`.")
-
-        def batches() -> Iterator[list[Trajectory]]:
-            done = 0
-            progress("Exporting", done, total)
-            for batch in trajectories.batches(connection):
-                yield list(batch.values())
-                progress("Exporting", done := done + len(batch), total)
-
-        with replacing(path) as file:
-            write(file, batches())
-    return total
+class Part(NamedTuple):
+    table: pa.Table
+    items: int  # trajectories, fixes or events
+    share_done: float
 
 
-def _write_parquet(file: IO[bytes], batches: Batches) -> None:
-    with pyarrow.parquet.ParquetWriter(file, SCHEMA, compression="zstd") as writer:
+def export(
+    service: Service,
+    path: Path,
+    progress: Progress = quiet,
+    *,
+    table: str = "points",
+    narrowed: Filter | None = None,
+) -> int:
+    """Returns how many trajectories, fixes or events it wrote. The file's extension chooses the format."""
+    suffix, written = path.suffix.lower(), 0
+    if suffix not in SUFFIXES:
+        raise UserError(f"The name {path} does not show a format. End it in {', '.join(SUFFIXES)}.")
+
+    def tables() -> Iterator[pa.Table]:
+        nonlocal written
+        progress("Exporting", 0, 1)
+        for part in TABLES[table](service, narrowed, suffix):
+            yield part.table
+            written += part.items
+            progress("Exporting", part.share_done, 1)
+        if not written:
+            fix = "Widen the filter." if narrowed else "Run `clais ingest FILE`."
+            raise UserError(f"There are no {table} to export. {fix}")
+
+    # Programs read the points' Parquet file by its columns, so that one has a geometry only on request.
+    is_plain = (table, suffix) == ("points", ".parquet")
+    with replacing(path) as file:
+        file.writelines(formats.encoded(SUFFIXES[suffix], tables(), with_points=not is_plain))
+    return written
+
+
+def _points(service: Service, narrowed: Filter | None, suffix: str) -> Iterator[Part]:
+    """Every point of each trajectory, which `clais ingest --as-is` reads back the same."""
+    table_of, done = _lines_with_series if suffix == ".geojson" else _point_rows, 0
+    keys = None
+    if narrowed:
+        snapshot, rows = service.selected(narrowed)
+        keys = snapshot.keys[rows].tolist()
+    with service.store.reading() as connection:
+        if keys is None:
+            total = trajectories.count(connection)
+            batches: Iterable[list[Trajectory]] = (
+                list(own.values()) for own in trajectories.batches(connection)
+            )
+        else:
+            total, batches = len(keys), _batched(own for _, own in trajectories.by_keys(connection, keys))
         for batch in batches:
-            writer.write(_table(batch))
+            yield Part(table_of(batch), len(batch), (done := done + len(batch)) / total)
 
 
-def _write_csv(file: IO[bytes], batches: Batches) -> None:
-    with csv_writer(file, SCHEMA) as write:
-        for batch in batches:
-            write(_table(batch))
+def _voyages(service: Service, narrowed: Filter | None, suffix: str) -> Iterator[Part]:
+    """The rows of GET /trajectories."""
+    flattener = Flattener(TypeAdapter(TrajectoryPage).json_schema(mode="serialization"), ["trajectories"])
+    geometry_points, cursor, done = None if suffix == ".csv" else GEOMETRY_POINTS, None, 0
+    while True:
+        page = service.list_trajectories(narrowed or Filter(), cursor, PAGE_ROWS, geometry_points)
+        table, cursor = flattener.read(to_json(page))
+        done += len(table)
+        yield Part(
+            table if geometry_points else table.drop_columns("geometry"),
+            len(table),
+            done / max(page.total, 1),
+        )
+        if cursor is None:
+            return
 
 
-def _write_geojson(file: IO[bytes], batches: Batches) -> None:
-    file.write(b'{"type": "FeatureCollection", "features": [')
-    for number, trajectory in enumerate(trajectory for batch in batches for trajectory in batch):
-        text = json.dumps(_feature(trajectory), separators=(",", ":"), ensure_ascii=False, allow_nan=False)
-        file.write(f"{',' if number else ''}\n{text}".encode())
-    file.write(b"\n]}\n")
+def _embeddings(service: Service, narrowed: Filter | None, suffix: str) -> Iterator[Part]:
+    snapshot, rows = service.selected(narrowed or Filter())
+    if snapshot.embeddings is None:
+        raise UserError("There are no embeddings to export. Run `clais train`.")
+    rows = rows[rows < len(snapshot.embeddings.vectors)]  # another writer may still be embedding its own
+    for start in range(0, len(rows), 10 * PAGE_ROWS):
+        own = rows[start : start + 10 * PAGE_ROWS]
+        ids = [snapshot.catalogue.entry(row).id for row in own.tolist()]
+        channels = enumerate(np.ascontiguousarray(snapshot.embeddings.vectors[own].T), start=1)
+        columns = {"trajectory_id": ids, "model": [snapshot.encoder_id] * len(own)}
+        table = pa.table(columns | {f"embedding_{number}": values for number, values in channels})
+        yield Part(table, len(own), (start + len(own)) / len(rows))
 
 
-WRITERS: dict[str, Callable[[IO[bytes], Batches], None]] = {
-    ".parquet": _write_parquet,
-    ".csv": _write_csv,
-    ".geojson": _write_geojson,
+TABLES: dict[str, Callable[[Service, Filter | None, str], Iterator[Part]]] = {
+    "points": _points,
+    "voyages": _voyages,
+    "embeddings": _embeddings,
 }
 
 
-def _labels(trajectory: Trajectory) -> dict[str, str | None]:
-    vessel = {name: getattr(trajectory, name) for name in ("vessel_id", "vessel_name", "ship_type")}
-    return {"trajectory_id": trajectory.id, **vessel}
+def _batched(found: Iterable[Trajectory]) -> Iterator[list[Trajectory]]:
+    batch, points = [], 0
+    for trajectory in found:
+        batch.append(trajectory)
+        if (points := points + len(trajectory.points)) >= trajectories.BATCH_POINTS:
+            yield batch
+            batch, points = [], 0
+    if batch:
+        yield batch
 
 
-def _table(batch: list[Trajectory]) -> pa.Table:
-    points = records.concatenate([trajectory.points for trajectory in batch])
-    owner = np.repeat(np.arange(len(batch)), [len(trajectory.points) for trajectory in batch])
-    labels = pa.Table.from_pylist([_labels(trajectory) for trajectory in batch], SCHEMA).select(
-        list(_labels(batch[0]))
-    )
-    columns = {name: pa.array(points[name], from_pandas=True) for name in ("lon", "lat", "sog_kn", "cog_deg")}
-    columns |= {name: labels[name].take(owner) for name in labels.column_names}
-    return pa.table(columns | {"time": timestamps(points["time_s"])}, schema=SCHEMA)
+def _labels(batch: list[Trajectory]) -> pa.Table:
+    rows = [(own.id, own.vessel_id, own.vessel_name, own.ship_type) for own in batch]
+    return pa.table(list(map(list, zip(*rows, strict=True))), schema=LABELS)
 
 
-def _feature(trajectory: Trajectory) -> dict[str, Any]:
-    """The lists among the properties have a value for each fix."""
-    points = trajectory.points
-    series = {"times": iso_8601(timestamps(points["time_s"]))}
-    for name in ("sog_kn", "cog_deg"):  # through text, so that 9.6 is not written as 9.600000381469727
-        series[name] = pa.array(points[name], from_pandas=True).cast(pa.string()).cast(pa.float64())
-    lists = {name: values.to_pylist() for name, values in series.items() if values.null_count < len(values)}
-    geometry = line_geometry(points["lon"], points["lat"])
-    return {"type": "Feature", "properties": _labels(trajectory) | lists, "geometry": geometry}
+def _columns(points: Points) -> dict[str, pa.Array]:
+    values = {name: pa.array(points[name], from_pandas=True) for name in ("lon", "lat", "sog_kn", "cog_deg")}
+    return {"time": timestamps(points["time_s"])} | values
+
+
+def _point_rows(batch: list[Trajectory]) -> pa.Table:
+    labels = _labels(batch).take(np.repeat(np.arange(len(batch)), [len(own.points) for own in batch]))
+    points = _columns(records.concatenate([own.points for own in batch]))
+    first, last = ({name: labels[name] for name in names} for names in (LABELS.names[:2], LABELS.names[2:]))
+    return pa.table(first | points | last)
+
+
+def _lines_with_series(batch: list[Trajectory]) -> pa.Table:
+    """A row for each trajectory. A list has a value for each fix, and is null if none of those is known."""
+    points = _columns(records.concatenate([own.points for own in batch]))
+    offsets, table = np.cumsum([0, *(len(own.points) for own in batch)], dtype=np.int32), _labels(batch)
+    for name, column in (("times", "time"), ("sog_kn", "sog_kn"), ("cog_deg", "cog_deg")):
+        is_null = pc.is_null(points[column]).to_numpy(zero_copy_only=False)
+        is_unknown = pa.array(np.logical_and.reduceat(is_null, offsets[:-1]))
+        table = table.append_column(name, pa.ListArray.from_arrays(offsets, points[column], mask=is_unknown))
+    positions = pa.StructArray.from_arrays([points["lon"], points["lat"]], ["lon", "lat"])
+    return table.append_column("geometry", pa.ListArray.from_arrays(offsets, positions))

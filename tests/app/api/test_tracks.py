@@ -14,6 +14,7 @@ from app.api.bodies import SMALL_BYTES
 from app.api.tracks import Track, Tracks
 from app.export.job import export
 from app.fields import Strict
+from app.service import Service
 from app.settings import Settings
 from app.store.store import Store
 from model.tracks.trajectory import Trajectory, make_points
@@ -48,7 +49,7 @@ def folder(tmp_path_factory):
     with Store(Settings(home=folder)) as store:
         put(store, STORED)
         for suffix in ("geojson", "csv", "parquet"):
-            export(store, folder / f"out.{suffix}")
+            export(Service(store), folder / f"out.{suffix}")
     return folder
 
 

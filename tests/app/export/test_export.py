@@ -1,11 +1,15 @@
 import csv
 import json
 
+import geopandas
 import numpy as np
+import pandas as pd
 import pytest
 
 from app.export.geojson import line_geometry
 from app.export.job import export
+from app.search.filters import Filter
+from app.service import Service
 from app.settings import Settings
 from app.store import trajectories
 from app.store.store import Store
@@ -30,15 +34,15 @@ AWKWARD = [
 def filled(store):
     with store.writing() as write:
         trajectories.put(write, AWKWARD)
-    return store
+    return Service(store)
 
 
-@pytest.mark.parametrize("name", ["out.parquet", "out.csv", "out.geojson"])
+@pytest.mark.parametrize("name", ["out.parquet", "out.geoparquet", "out.csv", "out.geojson"])
 def test_what_export_writes_ingest_reads_back_the_same(filled, tmp_path, name):
     assert export(filled, tmp_path / name) == len(AWKWARD)
     with Store(Settings(home=tmp_path / "other")) as other:
         assert ingest(other, [tmp_path / name], as_is=True).dropped == {}
-        assert contents(other, GIVEN) == contents(filled, GIVEN)
+        assert contents(other, GIVEN) == contents(filled.store, GIVEN)
 
 
 def test_text_stays_text_in_a_spreadsheet(filled, tmp_path):
@@ -48,6 +52,50 @@ def test_text_stays_text_in_a_spreadsheet(filled, tmp_path):
     for column in ("trajectory_id", "vessel_id", "vessel_name"):
         assert {row[column] for row in rows[: 50 * len(FORMULAS)]} == {f"'{text}" for text in FORMULAS}
     assert (rows[0]["time"], rows[0]["lon"]) == ("2023-11-14T22:13:20Z", "1")
+
+
+def test_the_points_have_a_geometry_only_on_request(filled, tmp_path):
+    for name in ("out.parquet", "out.geoparquet"):
+        export(filled, tmp_path / name)
+    plain, located = (
+        pd.read_parquet(tmp_path / "out.parquet"),
+        geopandas.read_parquet(tmp_path / "out.geoparquet"),
+    )
+    assert " ".join(plain) == "trajectory_id vessel_id time lon lat sog_kn cog_deg vessel_name ship_type"
+    assert plain.equals(pd.DataFrame(located.drop(columns="geometry")))
+    assert (list(located.geometry.x), list(located.geometry.y)) == (list(plain.lon), list(plain.lat))
+
+
+def test_a_feature_lists_only_what_is_known(filled, tmp_path):
+    export(filled, tmp_path / "out.geojson")
+    untimed, partly, _ = (
+        own["properties"] for own in json.loads((tmp_path / "out.geojson").read_bytes())["features"][-3:]
+    )
+    assert untimed == {
+        "trajectory_id": "no times",
+        "vessel_id": "null",
+        "vessel_name": "nan",
+        "ship_type": None,
+    }
+    assert (partly["times"], partly["sog_kn"]) == (["2020-09-13T12:26:40Z", None], [9.6, None])
+
+
+def test_a_filter_narrows_points_and_voyages(filled, tmp_path):
+    pacific = Filter(box={"west": 170, "south": 0.5, "east": -170, "north": 2}, ship_types=["high_speed"])
+    assert export(filled, tmp_path / "points.parquet", narrowed=pacific) == 1
+    assert list(pd.read_parquet(tmp_path / "points.parquet").trajectory_id) == ["007"] * 50
+    assert export(filled, tmp_path / "voyages.parquet", table="voyages", narrowed=pacific) == 1
+    [voyage] = geopandas.read_parquet(tmp_path / "voyages.parquet").itertuples()
+    assert (voyage.id, voyage.point_count, len(voyage.geometry.geoms)) == ("007", 50, 3)
+    with pytest.raises(UserError, match="Widen the filter"):
+        export(filled, tmp_path / "none.csv", table="voyages", narrowed=Filter(ship_types=["tanker"]))
+    assert not (tmp_path / "none.csv").exists()
+
+
+def test_voyages_come_whole_over_many_pages(filled, tmp_path, monkeypatch):
+    monkeypatch.setattr("app.export.job.PAGE_ROWS", 3)
+    export(filled, tmp_path / "out.geojson", table="voyages")
+    assert list(geopandas.read_file(tmp_path / "out.geojson").id) == [own.id for own in AWKWARD]
 
 
 def test_a_line_is_cut_at_the_antimeridian():
@@ -68,6 +116,6 @@ def test_a_failed_export_leaves_the_old_file(filled, tmp_path):
 
 def test_refusals_name_the_fix(store, tmp_path):
     with pytest.raises(UserError, match=r"End it in \.parquet"):
-        export(store, tmp_path / "out.xlsx")
+        export(Service(store), tmp_path / "out.xlsx")
     with pytest.raises(UserError, match="clais ingest"):
-        export(store, tmp_path / "out.csv")
+        export(Service(store), tmp_path / "out.csv")
