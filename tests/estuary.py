@@ -8,6 +8,7 @@ from functools import cache
 
 import numpy as np
 
+from model.coast import coast_of
 from model.forecast.forecaster import Forecaster, history_of
 from model.forecast.training import train
 from model.tracks.geodesy import DEGREE_M, great_circle_m, to_xyz
@@ -22,6 +23,13 @@ LATER_S = START_S + 40 * 86_400
 def at(east_m, north_m, time_s=np.nan):
     lon = (179.99 + np.asarray(east_m) / DEGREE_M + 180) % 360 - 180
     return make_points(lon, np.asarray(north_m) / DEGREE_M, time_s)
+
+
+@cache
+def coast(north_m=16_000):
+    """A mainland 200 km square that begins so far north."""
+    corners = at(100_000 * np.array([-1, 1, 1, -1, -1]), north_m + 200_000 * np.array([0, 0, 1, 1, 0]))
+    return coast_of([np.column_stack([corners["lon"], corners["lat"]])])
 
 
 def inbound(side, minutes=QUAY_MIN, *, start_s=LATER_S, aside_m=0.0, **fields):
@@ -58,6 +66,12 @@ def saved():
 def forecaster():
     """A voyage's key is its place among `voyages()`."""
     return Forecaster(saved(), history_of(dict(enumerate(voyages()))))
+
+
+def metres_of(path):
+    """East and north, the inverse of `at`."""
+    lon, lat = np.transpose(path)
+    return ((lon - 179.99 + 180) % 360 - 180) * DEGREE_M, lat * DEGREE_M
 
 
 def miss_m(lon_lat, points):

@@ -28,6 +28,7 @@ def forecast(
     """
     from app.evaluation.forecast import report_backtest
     from app.evaluation.report import Report
+    from app.forecast.coast import load_coast
     from app.forecast.voyages import recent_voyages
     from model.evaluation.forecast import backtest
 
@@ -35,7 +36,7 @@ def forecast(
     with open_store() as store, store.reading() as connection:
         voyages = list(recent_voyages(connection).values())
     with progress_bars() as progress:
-        test = backtest(voyages, queries, seed=seed, effort=effort, progress=progress)
+        test = backtest(voyages, queries, coast=load_coast, seed=seed, effort=effort, progress=progress)
     report_backtest(report, test)
 
 

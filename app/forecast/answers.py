@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import Field
 from typing_extensions import TypedDict  # not models: a batch has tens of thousands of positions
 
-from model.forecast.methods import Forecast, Method, Path
+from model.forecast.methods import Basis, Forecast, Method, Path
 
 
 class Waypoint(TypedDict):
@@ -20,6 +20,13 @@ class Waypoint(TypedDict):
 
 class Position(Waypoint):
     radius_90_m: Annotated[float, Field(description="Nine times in ten, the vessel is within this distance.")]
+    basis: Annotated[
+        Basis,
+        Field(
+            description="`traffic`: stored voyages went on from here for this long. `motion`: too few did, "
+            "so this rests on the vessel's own motion. `coast`: the path would have run ashore, and is held."
+        ),
+    ]
 
 
 class Alternative(TypedDict):
@@ -32,7 +39,9 @@ class Alternative(TypedDict):
 class Prediction(TypedDict):
     vessel_id: str | None
     method: Annotated[Method, Field(description="The one that answered.")]
-    calibrated: Annotated[bool, Field(description="Whether the radii were measured on this store's voyages.")]
+    calibrated: Annotated[
+        bool, Field(description="Whether every radius was measured on this store's voyages.")
+    ]
     positions: Annotated[list[Position], Field(description="One for each horizon, in the order asked.")]
     alternatives: Annotated[
         list[Alternative],
@@ -43,9 +52,8 @@ class Prediction(TypedDict):
     supporting_ids: Annotated[list[str], Field(description="The stored voyages that count most, up to five.")]
 
 
-def prediction_of(
-    forecast: Forecast, vessel_id: str | None, horizons_min: Sequence[float], supporting_ids: Sequence[str]
-) -> Prediction:
+def prediction_of(forecast: Forecast, vessel_id: str | None, supporting_ids: Sequence[str]) -> Prediction:
+    horizons_min = forecast.horizons_min
     times = [datetime.fromtimestamp(forecast.start_s + 60 * minutes, UTC) for minutes in horizons_min]
 
     def waypoints(path: Path) -> list[Waypoint]:
@@ -54,12 +62,15 @@ def prediction_of(
             for minutes, time, (lon, lat) in zip(horizons_min, times, path, strict=True)
         ]
 
-    positions = zip(waypoints(forecast.path), forecast.radii_90_m, strict=True)
+    positions = zip(waypoints(forecast.path), forecast.radii_90_m, forecast.bases, strict=True)
     return {
         "vessel_id": vessel_id,
         "method": forecast.method,
         "calibrated": forecast.is_calibrated,
-        "positions": [{**waypoint, "radius_90_m": round(radius_m, 1)} for waypoint, radius_m in positions],
+        "positions": [
+            {**waypoint, "radius_90_m": round(radius_m, 1), "basis": basis}
+            for waypoint, radius_m, basis in positions
+        ],
         "alternatives": [
             {"probability": math.floor(1000 * probability) / 1000, "positions": waypoints(path)}
             for probability, path in forecast.branches

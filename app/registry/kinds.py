@@ -133,9 +133,10 @@ class ForecasterKind(Kind["Forecaster"]):
         return train(voyages, seed=options.seed, effort=options.effort, progress=progress)
 
     def open(self, saved: SavedModel | None, history: Columns | None) -> "Forecaster":
+        from app.forecast.coast import load_coast
         from model.forecast.forecaster import Forecaster
 
-        return Forecaster(saved, history)
+        return Forecaster(saved, history, load_coast)
 
     def warm_up(self, model: "Forecaster") -> None:
         model.warm_up()

@@ -3,7 +3,7 @@
 Every method makes one forecast for each track, through the same code that serves requests.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from model.arrays import Floats, Mask
+from model.coast import Coast
 from model.errors import TooLittleDataError
 from model.forecast.forecaster import Forecaster, history_of
 from model.forecast.methods import Forecast, Method
@@ -86,6 +87,7 @@ def backtest(
     voyages: Sequence[Trajectory],
     queries: int,
     *,
+    coast: Callable[[], Coast] | None = None,
     seed: int = 0,
     effort: float = 1.0,
     progress: Progress = quiet,
@@ -93,9 +95,8 @@ def backtest(
     now_s, tracks, motion, future_xyz = _queries(voyages, queries, np.random.default_rng(seed))
     past = [*until(voyages, now_s)]
     forecaster = Forecaster(
-        train(past, seed=seed, effort=effort, progress=progress), history_of(dict(enumerate(past)))
+        train(past, seed=seed, effort=effort, progress=progress), history_of(dict(enumerate(past))), coast
     )
-    assert forecaster.history
 
     flat_m = motion.to_frame(future_xyz)
     off_course_deg = np.degrees(np.abs(np.arctan2(flat_m[..., 1], flat_m[..., 0])))

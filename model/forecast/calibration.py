@@ -16,7 +16,8 @@ from model.forecast.timelines import Examples
 from model.tracks.thresholds import BERTH_M, UNDER_WAY_M_S
 
 COVERAGE = 0.9
-MIN_EXAMPLES = 50  # with fewer, a factor is taken from vessels under way, or from the lead before
+MIN_EXAMPLES = 50
+MIN_VOYAGES = 25  # among the examples, since the minutes of one voyage err together
 MIN_RADIUS_M = 10.0  # the accuracy of AIS's better class of fix
 UNKNOWN_M_S = 10.0  # a vessel whose motion is unknown: nine in ten of those under way make under 20 knots
 
@@ -27,27 +28,31 @@ UNTRAINED_FACTORS = np.array(
         [0.0, 2.2, 4.3, 5.0, 4.8, 5.1, 5.3, 6.0, 5.3, 6.2, 6.9],
     ]
 )
-"""For dead reckoning before any training: what `calibrate` found on a day of all US waters, rounded."""
+"""For dead reckoning where training has measured none: what `calibrate` found on a day of US waters."""
 
 
 def calibrate(raw: RawForecast, held_out: Examples) -> Floats:
-    """Factors (3, leads): for vessels under way, slow and moored."""
+    """Factors (3, leads) for vessels under way, slow and moored; NaN where there is too little to measure."""
     scores = np.linalg.norm(raw.offsets_m - held_out.offsets_m, axis=-1) / raw.spreads_m
-    factors, kinds = np.empty_like(UNTRAINED_FACTORS), _kinds(held_out.motion)
+    factors, kinds = np.full_like(UNTRAINED_FACTORS, np.nan), _kinds(held_out.motion)
     for kind, lead in np.ndindex(factors.shape):
-        own = scores[kinds == kind, lead]
-        if len(own := own[~np.isnan(own)]) >= MIN_EXAMPLES:
-            factors[kind, lead] = np.quantile(own, COVERAGE * (1 + 1 / len(own)), method="higher")
-        elif kind or lead:
-            factors[kind, lead] = factors[0, lead] if kind else factors[0, lead - 1]
-        else:
-            factors[0, 0] = UNTRAINED_FACTORS[0, 0]
+        rows = np.flatnonzero((kinds == kind) & ~np.isnan(scores[:, lead]))
+        if len(rows) >= MIN_EXAMPLES and (voyages := len(np.unique(held_out.voyages[rows]))) >= MIN_VOYAGES:
+            factors[kind, lead] = np.quantile(
+                scores[rows, lead], COVERAGE * (1 + 1 / voyages), method="higher"
+            )
     return factors
 
 
 def radii_m(motion: Motion, spreads_m: Floats, factors: Floats) -> Floats:
-    """At each lead."""
-    return np.where(motion.is_unknown[:, None], UNKNOWN_M_S * LEADS_S, spreads_m * factors[_kinds(motion)])
+    """At each lead; NaN where the factor or the spread is, or the vessel's motion is unknown."""
+    return np.where(motion.is_unknown[:, None], np.nan, spreads_m * factors[_kinds(motion)])
+
+
+def reckoned_radii_m(motion: Motion, spreads_m: Floats, factors: Floats) -> Floats:
+    """Dead reckoning has a radius at every lead, measured or not."""
+    radii = radii_m(motion, spreads_m, np.where(np.isnan(factors), UNTRAINED_FACTORS, factors))
+    return np.where(np.isnan(radii), UNKNOWN_M_S * LEADS_S, radii)
 
 
 def min_radii_m(motion: Motion) -> Floats:
@@ -59,6 +64,7 @@ def _kinds(motion: Motion) -> Ints:
     return (motion.speed_m_s < UNDER_WAY_M_S).astype(np.int64) + motion.is_moored
 
 
+UNTRAINED_POWER = 0.65  # where forks are too few to choose one: about what New York and US waters choose
 POWERS = np.linspace(0.1, 1, 19)  # never 0, which would lose the order, nor surer than the odds themselves
 
 
@@ -85,6 +91,7 @@ def log_likelihoods(ways_m: Floats, odds: Floats32, truth_m: Floats) -> Floats:
 
 
 def likeliest_powers(totals: Floats) -> Floats:
-    """For each lead. One with too few forks takes the power that suits all leads together."""
-    overall = POWERS[totals[:, :-1].sum(axis=0).argmax()] if totals[:, -1].sum() >= MIN_EXAMPLES else 1.0
-    return np.where(totals[:, -1] >= MIN_EXAMPLES, POWERS[totals[:, :-1].argmax(axis=1)], overall)
+    """For each lead. One lead's forks are few and alike, so those of the leads near it count too."""
+    apart = np.subtract.outer(range(LEAD_COUNT), range(LEAD_COUNT))
+    pooled = 0.5 ** np.abs(apart) @ totals
+    return np.where(pooled[:, -1] >= MIN_EXAMPLES, POWERS[pooled[:, :-1].argmax(axis=1)], UNTRAINED_POWER)

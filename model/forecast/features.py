@@ -11,7 +11,16 @@ import numpy as np
 
 from model.arrays import Floats, Floats32, Ints, Mask
 from model.compiled import inlined, kernel, vectorised
-from model.forecast.history import ANALOG_COUNT, SAILED, STEP_S, History, States, visible_states
+from model.forecast.history import (
+    ANALOG_COUNT,
+    DAY_S,
+    SAILED,
+    STEP_S,
+    History,
+    States,
+    local_days,
+    visible_states,
+)
 from model.forecast.motion import (
     LAGS_S,
     LEAD_COUNT,
@@ -31,13 +40,12 @@ READINGS = 3
 COMPARED_LAGS = np.searchsorted(LAGS_S, [300, 120, 600, 1200, 1800])  # the first gives the analog's course
 FORM_COUNT = len(LAGS_S) + 1 + TREND_COUNT  # velocities that one could reckon from
 OWN_SIZE = 10 + 2 * FORM_COUNT
-FACT_COUNT = 11  # about an analog; all are 0 where there is none
+FACT_COUNT = 14  # about an analog; all are 0 where there is none
 PRESENT, NEARNESS, MOORED = 0, 9, 1  # places of two facts about an analog, and of one about the vessel
 VECTOR_COUNT = 1 + len(COMPARED_LAGS) + READINGS * LEAD_COUNT  # its place, its past and its future
 ANALOG_SIZE = FACT_COUNT + 2 * VECTOR_COUNT
 PACE_M_S = 1.0  # added to a speed to give a pace, so that a vessel at rest has a scale too
-MAX_FOLLOWED = 400  # states: enough for the last lead along a passage made at half the speed
-DAY_S = 86_400
+MAX_FOLLOWED = 400  # states: enough for the last lead along a track made at half the speed
 
 
 class Features(NamedTuple):
@@ -81,8 +89,8 @@ def gather_features(
     return features
 
 
-def is_any_within(features: Features, distance_m: float) -> Mask:
-    return np.asarray((features.analogs[..., NEARNESS] > _nearness(distance_m)).any(axis=1))
+def is_within(features: Features, distance_m: float) -> Mask:
+    return features.analogs[..., NEARNESS] > _nearness(distance_m)
 
 
 @inlined
@@ -144,7 +152,10 @@ def _describe_analogs(
         for i, lag in enumerate(COMPARED_LAGS):
             trail[i] = complex(motion.trail[row, lag, 0], motion.trail[row, lag, 1])
         recent = trail[0] if motion.known_s[row] > 0 else velocity
-        recent_m_s = abs(recent)
+        recent_m_s, today = (
+            abs(recent),
+            local_days(motion.time_s[row], motion.xyz[row, 0], motion.xyz[row, 1]),
+        )
         speed_m_s = (abs(velocity) + recent_m_s) / 2
         for k in range(ANALOG_COUNT):
             if found[row, k] < 0:
@@ -197,6 +208,9 @@ def _describe_analogs(
                 2 / (1 + abs(age_s - 3600 * np.rint(age_s / 3600)) / 120),
                 _nearness(math.sqrt(here.real**2 + here.imag**2)),
                 _squash(math.log((math.sqrt(its_square) + 0.5) / (recent_m_s + 0.5))),
+                1.0 * ((today % 7 < 5) != ((today - age_s / DAY_S) % 7 < 5)),  # only one is on a weekend
+                2 / (1 + (clock_gap_s / 90) ** 2),
+                2 / (1 + abs(age_s - 1800 * np.rint(age_s / 1800)) / 120),
             )
             for i in range(FACT_COUNT):
                 analogs[row, k, i] = facts[i]
@@ -221,7 +235,7 @@ def _place(xyz: Floats32, axes: Floats, at: Floats, count: int, first: int, last
 def _closest(
     xyz: Floats32, axes: Floats, state: int, first: int, last: int, at: Floats, places: Vectors
 ) -> float:
-    """Slide along the passage to where it comes nearest the vessel."""
+    """Slide along the track to where it comes nearest the vessel."""
     now = float(state)
     for _ in range(2):
         at[0], at[1] = now - 0.5, now + 0.5

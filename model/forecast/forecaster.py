@@ -1,24 +1,26 @@
 """From recent tracks to positions, radii and branches, by any of the methods."""
 
 import copy
+import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from model.arrays import Columns, Floats, Ints, SavedModel
-from model.deadline import Deadline
-from model.errors import UserError
-from model.forecast.calibration import UNTRAINED_FACTORS, min_radii_m, radii_m, tempered
+from model import deadline
+from model.arrays import Columns, Floats, Ints, Mask, SavedModel
+from model.coast import Coast
+from model.forecast.calibration import UNTRAINED_FACTORS, min_radii_m, radii_m, reckoned_radii_m, tempered
 from model.forecast.history import History, index_history
-from model.forecast.methods import Branch, Cell, Forecast, ForecasterConfig, Method
-from model.forecast.motion import LEADS_S, Motion, RawForecast, at_horizons, read_motion, reckon
+from model.forecast.methods import Basis, Branch, Cell, Forecast, ForecasterConfig, Method
+from model.forecast.motion import LEADS_MIN, LEADS_S, Motion, at_horizons, read_motion, reckon, require_times
 from model.forecast.network import AnalogForecast, by_analogs
-from model.forecast.paths import find_branches, keep_to_water
+from model.forecast.paths import find_branches, follow_tracks, keep_off_land, positions_at, straight_paths
 from model.forecast.timelines import blind_spans_s, join_voyages
-from model.tracks.geodesy import to_lon_lat
+from model.tracks.geodesy import great_circle_m, to_lon_lat
 from model.tracks.trajectory import Trajectory, make_points
 
 if TYPE_CHECKING:
@@ -34,14 +36,36 @@ def history_of(voyages: Mapping[int, Trajectory]) -> Columns:
     return index_history(join_voyages(list(voyages.values())), np.fromiter(voyages, np.int64))
 
 
-class Forecaster:
-    """Without `saved` it is the untrained one, which has only dead reckoning. No array is written to."""
+class Draft(NamedTuple):
+    """What a method makes of some vessels. A vessel's paths are its forecast, and then its branches."""
 
-    def __init__(self, saved: SavedModel | None = None, history: Columns | None = None) -> None:
-        self.history = History.open(history or history_of({})) if saved else None
+    methods: list[Method]
+    paths: Floats  # (vessels, paths, minutes + 1, 3)
+    is_afloat: Mask  # (vessels, paths, minutes + 1) known to be, since a track was followed
+    probabilities: Floats  # (vessels, paths) 1 for the forecast, and 0 where there is no branch
+    radii_m: Floats  # (vessels, leads) NaN where none was measured
+    spreads_m: Floats  # (vessels, leads)
+    is_supported: Mask  # (vessels, leads) by stored voyages
+    found: Ints  # (vessels, analogs)
+    voyage_keys: list[list[int]]
+
+
+class Forecaster:
+    """Without `saved` it is the untrained one, which has only dead reckoning. No array is written to.
+
+    `coast` is called each time the coastline is needed, and should cache it. Without it there is no land.
+    """
+
+    def __init__(
+        self,
+        saved: SavedModel | None = None,
+        history: Columns | None = None,
+        coast: Callable[[], Coast] | None = None,
+    ) -> None:
+        self.history, self._coast = History.open(history or history_of({})), coast
         self._groups: dict[str, Any] = defaultdict(dict)
         self._recurrents: dict[Cell, RecurrentNetwork] = {}
-        config, tensors = saved or ({}, {"factors/dead_reckoning": UNTRAINED_FACTORS})
+        config, tensors = saved or ({}, {"factors/dead_reckoning": np.full_like(UNTRAINED_FACTORS, np.nan)})
         known = (field.name for field in fields(ForecasterConfig))
         self.config = ForecasterConfig(**{name: config[name] for name in known if name in config})
         for path, array in tensors.items():
@@ -52,51 +76,95 @@ class Forecaster:
     def without(self, keys: Ints) -> "Forecaster":
         """A forecaster in whose answers these voyages have no part."""
         other = copy.copy(self)
-        other.history = self.history and self.history.without(keys)
+        other.history = self.history.without(keys)
         return other
 
     def warm_up(self) -> None:
         """Run each method once, so that no request waits for a compiler."""
-        for method in self.methods:
+        for method in (None, *self.methods):
             self.predict([Trajectory(make_points([0, 0.01], 1, [0, 120]))], [10.0], method)
 
     def predict(
         self,
         tracks: Sequence[Trajectory],
-        horizons_min: Sequence[float],
+        horizons_min: ArrayLike,
         method: Method | None = None,
-        deadline: Deadline | None = None,
     ) -> list[Forecast]:
-        """`method` is one of `methods`; by default the best."""
-        for number, track in enumerate(tracks):
-            if np.isnan(track.points["time_s"].sum()):
-                which = repr(track.id) if track.id else f"number {number}, counting from 0,"
-                raise UserError(
-                    f"Trajectory {which} has a point with no `time`. A forecast needs one on each."
-                )
-        forecasts = []
+        """`horizons_min` is one row for all the tracks, or a row for each.
+
+        `method` is one of `methods`; by default the best. The default and `analogs` keep off the land.
+        """
+        require_times(tracks)
+        forecasts, ahead_min = [], np.ones((len(tracks), 1)) * np.asarray(horizons_min)
         for start in range(0, len(tracks), CHUNK):
-            if deadline:
-                deadline.check()
-            forecasts += self._predict(tracks[start : start + CHUNK], 60 * np.array(horizons_min), method)
+            deadline.current.get().check()
+            forecasts += self._predict(
+                tracks[start : start + CHUNK], ahead_min[start : start + CHUNK], method
+            )
         return forecasts
 
     def _predict(
-        self, tracks: Sequence[Trajectory], ahead_s: Floats, method: Method | None
+        self, tracks: Sequence[Trajectory], ahead_min: Floats, method: Method | None
     ) -> list[Forecast]:
         motion, start_s = read_motion([track.points for track in tracks])
-        horizons_s = ahead_s + (start_s - motion.time_s)[:, None]  # later if the last fix was a spike
-        if self.history and method in (None, "analogs"):
+        horizons_s = 60 * ahead_min + (start_s - motion.time_s)[:, None]  # later if the last fix was a spike
+        leads = np.searchsorted(LEADS_S[:-1], horizons_s)  # the one that each horizon falls in
+        minutes = max(LEADS_MIN[leads.max()], math.ceil(horizons_s.max() / 60))
+        blind_s = blind_spans_s(motion.time_s)
+        if method in (None, "analogs") and "analogs" in self.methods:
             vessels = self.history.vessels_of([track.vessel_id for track in tracks])
-            return self._by_analogs(self.history, motion, vessels, start_s, horizons_s)
-        method = method or "dead_reckoning"
+            draft = self._by_analogs(motion, vessels, blind_s, leads.max(axis=1), minutes)
+        else:
+            draft = self._by_motion(motion, method or "dead_reckoning", minutes)
+
+        is_held = np.zeros(horizons_s.shape, np.bool_)
+        is_afloat = draft.is_afloat | (draft.probabilities == 0)[..., None]
+        if self._coast and method in (None, "analogs") and not is_afloat[..., 1:].all():
+            wakes = motion.from_frame(motion.wake_m)
+            held_s = keep_off_land(
+                self._coast(), self.history.states, draft.found, blind_s, wakes, is_afloat, draft.paths
+            )
+            is_held = horizons_s > held_s[:, :1]
+        xyz = positions_at(draft.paths, horizons_s)
+        radii, is_measured = self._radii_m(motion, draft, xyz[:, 0], horizons_s, is_held)
+        is_supported = np.take_along_axis(draft.is_supported, leads, axis=1)
+        bases: list[list[Basis]] = np.where(
+            is_held, "coast", np.where(is_supported, "traffic", "motion")
+        ).tolist()
+
+        forecasts = []
+        degrees = np.stack(to_lon_lat(xyz), axis=-1).round(7)  # to about a centimetre
+        for row, (path, *ways) in enumerate(degrees.tolist()):
+            branches = map(Branch, draft.probabilities[row, 1:].tolist(), ways)
+            forecasts.append(
+                Forecast(
+                    method=draft.methods[row],
+                    is_calibrated=bool(is_measured[row].all()),
+                    start_s=start_s.item(row),
+                    horizons_min=ahead_min[row].tolist(),
+                    path=path,
+                    radii_90_m=radii[row].tolist(),
+                    bases=bases[row],
+                    branches=sorted((branch for branch in branches if branch.probability), reverse=True),
+                    voyage_keys=draft.voyage_keys[row],
+                )
+            )
+        return forecasts
+
+    def _by_motion(self, motion: Motion, method: Method, minutes: int) -> Draft:
+        n = len(motion.time_s)
         raw = self._recurrent(method).forecast(motion) if method in ("lstm", "rnn") else reckon(motion)
-        offsets_m, radii = _at_horizons(motion, raw, self._groups["factors"][method], horizons_s)
-        paths = _paths(motion.from_frame(offsets_m))
-        return [
-            Forecast(method, self.history is not None, *each, [], [])
-            for each in zip(start_s.tolist(), paths, radii.tolist(), strict=True)
-        ]
+        return Draft(
+            methods=[method] * n,
+            paths=straight_paths(motion, raw.offsets_m[:, :, None], minutes),
+            is_afloat=np.zeros((n, 1, minutes + 1), np.bool_),
+            probabilities=np.ones((n, 1)),
+            radii_m=radii_m(motion, raw.spreads_m, self._groups["factors"][method]),
+            spreads_m=np.zeros_like(raw.spreads_m),
+            is_supported=np.zeros(raw.spreads_m.shape, np.bool_),
+            found=np.empty((n, 0), np.int64),
+            voyage_keys=[[] for _ in range(n)],
+        )
 
     def _recurrent(self, cell: Cell) -> "RecurrentNetwork":
         if cell not in self._recurrents:
@@ -107,45 +175,67 @@ class Forecaster:
             )
         return self._recurrents[cell]
 
-    def _by_analogs(
-        self, history: History, motion: Motion, vessels: Ints, start_s: Floats, horizons_s: Floats
-    ) -> list[Forecast]:
+    def _by_analogs(self, motion: Motion, vessels: Ints, blind_s: Floats, leads: Ints, minutes: int) -> Draft:
         """Dead reckoning answers for each vessel in water that the history does not know."""
-        blind_s, factors = blind_spans_s(motion.time_s), self._groups["factors"]
-        analogs = by_analogs(self._groups["analogs"], history, motion, vessels, blind_s)
-        offsets_m, radii = _at_horizons(motion, analogs.raw, factors["analogs"], horizons_s)
-        is_known = analogs.has_history & ~motion.is_unknown
-        if not is_known.all():
-            reckoned = _at_horizons(motion, reckon(motion), factors["dead_reckoning"], horizons_s)
-            offsets_m[~is_known], radii[~is_known] = (part[~is_known] for part in reckoned)
+        analogs = by_analogs(self._groups["analogs"], self.history, motion, vessels, blind_s)
+        (offsets_m, spreads_m), reckoned, factors = analogs.raw, reckon(motion), self._groups["factors"]
+        is_known = analogs.has_history[:, None]
+        is_sailing = is_known & ~motion.is_moored[:, None]
 
-        leads = np.searchsorted(LEADS_S[:-1], horizons_s.max(axis=1))
-        branches_m, probabilities = find_branches(analogs.ways_m, analogs.odds, leads)
-        is_sailing = is_known & ~motion.is_moored
-        if probabilities.any():
-            probabilities = (
-                tempered(probabilities, self._groups["forks"]["powers"][leads]) * is_sailing[:, None]
-            )
-        is_used = np.concatenate([is_sailing[:, None], probabilities > 0], axis=1)
+        branches_m, odds = find_branches(analogs.ways_m, analogs.odds, leads)
+        probabilities = np.hstack(
+            [np.ones_like(is_known), tempered(odds, self._groups["forks"]["powers"][leads]) * is_sailing]
+        )
+        offsets_m = np.where(is_known[..., None], offsets_m, reckoned.offsets_m)
+        paths = straight_paths(motion, np.concatenate([offsets_m[:, :, None], branches_m], axis=2), minutes)
+        is_led = follow_tracks(
+            self.history.states,
+            analogs.found,
+            blind_s,
+            motion,
+            spreads_m,
+            is_sailing & (probabilities > 0),
+            paths,
+        )
+        return Draft(
+            methods=["analogs" if known else "dead_reckoning" for known in analogs.has_history],
+            paths=paths,
+            is_afloat=is_led,
+            probabilities=probabilities,
+            radii_m=np.where(
+                is_known,
+                radii_m(motion, np.where(analogs.is_supported, spreads_m, np.nan), factors["analogs"]),
+                radii_m(motion, reckoned.spreads_m, factors["dead_reckoning"]),
+            ),
+            spreads_m=spreads_m * is_known,
+            is_supported=analogs.is_supported & is_known,
+            found=analogs.found,
+            voyage_keys=[
+                _supporting(self.history, analogs, row, lead) if is_known[row, 0] else []
+                for row, lead in enumerate(leads)
+            ],
+        )
 
-        n, count = horizons_s.shape  # each vessel's paths are the forecast, and then the branches
-        branches_m = at_horizons(branches_m.reshape(n, len(LEADS_S), -1), horizons_s)
-        offsets_m = np.concatenate([offsets_m, branches_m], axis=2).reshape(n, -1, 2)
-        xyz = motion.from_frame(offsets_m).reshape(n, count, -1, 3)
-        keep_to_water(history.states, analogs.found, blind_s, horizons_s, radii, is_used, xyz)
+    def _radii_m(
+        self, motion: Motion, draft: Draft, xyz: Floats, horizons_s: Floats, is_held: Mask
+    ) -> tuple[Floats, Mask]:
+        """At each horizon, and whether training measured it.
 
-        forecasts = []
-        for row, (path, *ways) in enumerate(_paths(xyz.transpose(0, 2, 1, 3))):
-            branches = [
-                Branch(*each) for each in zip(probabilities[row].tolist(), ways, strict=True) if each[0]
-            ]
-            branches.sort(reverse=True)
-            method: Method = "analogs" if is_known[row] else "dead_reckoning"
-            keys = _supporting(history, analogs, row, leads[row]) if is_known[row] else []
-            forecasts.append(
-                Forecast(method, True, start_s.item(row), path, radii[row].tolist(), branches, keys)
-            )
-        return forecasts
+        A circle that was not measured takes in the whole of dead reckoning's, so it holds the truth at
+        least as often. Nor is it smaller than any before it.
+        """
+        reckoned = reckon(motion)
+        at_leads = [
+            draft.radii_m,
+            np.fmax.accumulate(np.fmax(draft.radii_m, draft.spreads_m), axis=1),
+            reckoned_radii_m(motion, reckoned.spreads_m, self._groups["factors"]["dead_reckoning"]),
+        ]
+        found = at_horizons(np.dstack([*at_leads, reckoned.offsets_m]), horizons_s)
+        measured_m, widest_m, reckoned_m = found[..., 0], found[..., 1], found[..., 2]
+        covering_m = reckoned_m + great_circle_m(xyz, motion.from_frame(found[..., 3:]))
+        is_measured = ~np.isnan(measured_m) & ~is_held
+        radii = np.where(is_measured, measured_m, np.maximum(covering_m, widest_m))
+        return np.maximum(radii, min_radii_m(motion)[:, None]), is_measured
 
 
 def _supporting(history: History, analogs: AnalogForecast, row: int, lead: int) -> list[int]:
@@ -154,18 +244,3 @@ def _supporting(history: History, analogs: AnalogForecast, row: int, lead: int) 
     order = (-odds).argsort()
     keys = history.voyage_keys(found[order[(found[order] >= 0) & (odds[order] > MIN_ODDS)]])
     return list(dict.fromkeys(keys.tolist()))[:MAX_SUPPORTING]
-
-
-def _at_horizons(
-    motion: Motion, raw: RawForecast, factors: Floats, horizons_s: Floats
-) -> tuple[Floats, Floats]:
-    """Offsets (vessels, horizons, 2) and radii, in metres."""
-    radii = radii_m(motion, raw.spreads_m, factors)
-    both = at_horizons(np.concatenate([raw.offsets_m, radii[..., None]], axis=2), horizons_s)
-    return both[..., :2], np.maximum(both[..., 2], min_radii_m(motion)[:, None])
-
-
-def _paths(xyz: Floats) -> list[Any]:
-    """Degrees to about a centimetre."""
-    paths: list[Any] = np.stack(to_lon_lat(xyz), axis=-1).round(7).tolist()
-    return paths

@@ -1,37 +1,41 @@
-"""Where every vessel was at each minute, and the search for passages like a vessel's present one.
+"""Where every vessel was at each minute, and the search for tracks like a vessel's present one.
 
-An analog is a state of the history together with a direction. Read backwards, a passage still shows where
+An analog is a state of the history together with a direction. Read backwards, a track still shows where
 the channel bends, and on a quiet river it may be all there is.
 """
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from model.arrays import Columns, Floats, Floats32, Ints, Mask
 from model.compiled import inlined, kernel
-from model.forecast.kdtree import KEY_SIZE, Trees, build_trees, nearest_passages
 from model.forecast.motion import LAG_2_MIN, LAG_10_MIN, LAG_30_MIN, LAGS_S, Motion
 from model.forecast.timelines import VesselTimelines
 from model.tracks.trajectory import digests
+from model.transits import KEY_SIZE, Trees, build_trees, columns_of, group_in, nearest_transits
 
 STEP_S = 60.0
+DAY_S = 86_400
 SAILED = 3  # a column of `States.places`
-MAX_INDEXED = 500_000  # states; each has four keys of 64 bytes, so this bounds the index at about 160 MB
+MAX_INDEXED = 500_000  # states; each has five keys of 64 bytes, so this bounds the index at about 200 MB
 MOVING_M = 30.0  # between neighbouring states; about one knot
 
 # What a difference in motion is worth, as a distance between places. Chosen on backtests.
 KEY_LAGS = (LAG_2_MIN, LAG_10_MIN, LAG_30_MIN)
 COURSE_M = (6000.0, 6000.0, 4000.0)  # for a radian, over each of those lags
 PACE_M = (1000.0, 1500.0, 1000.0)  # for a factor of e in speed
+CLOCK_M_S = 2.0  # for a second between times of day, when looking for the same sailing of a timetable
+CLOCK_REACH_M = 6000.0  # that sailing is within this
 REACH_M = 20_000.0  # traffic further off than this says nothing
 
 ANALOG_COUNT = 32
-OWN, OTHER_WAY = 10, 4  # at most, of the vessel's own and of those read backwards
+OWN, OTHER_WAY, SAME_HOUR = 10, 4, 6  # at most: the vessel's own, read backwards, and at this time of day
+FORWARDS, BACKWARDS, BY_CLOCK, FIRST_VESSEL = range(4)  # the trees
 
 
 class States(NamedTuple):
@@ -57,18 +61,15 @@ class Owners(NamedTuple):
 @dataclass(frozen=True)
 class History:
     states: States
-    trees: Trees  # all traffic, all traffic backwards, then one for each vessel with both
+    trees: Trees  # three of all traffic, then one for each vessel with both directions
     owners: Owners
     is_hidden: Mask  # for each run
 
     @classmethod
     def open(cls, columns: Columns) -> "History":
         """Of what `index_history` gave. Nothing is copied."""
-        states, trees, owners = (
-            kind(*(read_only(columns[f"{kind.__name__.lower()}_{name}"]) for name in kind._fields))
-            for kind in (States, Trees, Owners)
-        )
-        return cls(states, trees, owners, np.zeros(len(states.start_s), np.bool_))  # type: ignore[arg-type]
+        states, trees, owners = group_in(columns, States), group_in(columns, Trees), group_in(columns, Owners)
+        return cls(states, trees, owners, np.zeros(len(states.start_s), np.bool_))
 
     def without(self, keys: Ints) -> "History":
         """Whole runs are hidden, since a state's key and its future reach into the voyages beside it."""
@@ -98,21 +99,10 @@ class History:
         return found
 
 
-def read_only(array: NDArray[Any]) -> NDArray[Any]:
-    """numba compiles a kernel once for arrays that may be written, and again for mapped ones that may not."""
-    view = array.view(np.ndarray)
-    view.flags.writeable = False
-    return view
-
-
 def index_history(timelines: VesselTimelines, keys: Ints) -> Columns:
     """`keys` has one for each of the voyages that the timelines were joined from."""
     states = _states(timelines)
-    return {
-        f"{type(group).__name__.lower()}_{name}": array
-        for group in (states, _trees(states), _owners(timelines, states, keys))
-        for name, array in group._asdict().items()
-    }
+    return columns_of(states, _trees(states), _owners(timelines, states, keys))
 
 
 def _states(timelines: VesselTimelines) -> States:
@@ -153,11 +143,12 @@ def _trees(states: States) -> Trees:
     times_s = states.start_s[run] + STEP_S * (moving - states.bounds[run])
 
     n, own = len(moving), np.arange(2 * len(moving))
-    entry = np.concatenate([own % max(n, 1), own // 2])
-    is_backwards = np.concatenate([own >= n, own % 2 == 1])
+    entry = np.concatenate([np.tile(np.arange(n), FIRST_VESSEL), own // 2])
+    is_backwards = np.concatenate([np.repeat(np.arange(FIRST_VESSEL) == BACKWARDS, n), own % 2 == 1])
     vessel_starts = np.searchsorted(states.vessel[run], np.arange(states.vessel.max(initial=0) + 2))
-    bounds = np.concatenate([[0, n], 2 * n + 2 * vessel_starts])
+    bounds = np.concatenate([n * np.arange(FIRST_VESSEL), n * FIRST_VESSEL + 2 * vessel_starts])
     keys = _state_keys(states, moving[entry], run[entry], 1 - 2 * is_backwards)
+    _add_clocks(keys[n * BY_CLOCK :], times_s)
     return build_trees(keys, moving[entry] + len(step_m) * is_backwards, run[entry], times_s[entry], bounds)
 
 
@@ -199,6 +190,18 @@ def _add_motion(key: Floats32, velocities: Floats) -> None:
         key[6 + 4 * k] = PACE_M[k] * np.log(speed_m_s + 1)
 
 
+@inlined
+def local_days(time_s: float, x: float, y: float) -> float:
+    """Since a Monday, by the sun at a place. A day begins at three in the morning, when few ferries sail."""
+    return time_s / DAY_S + math.atan2(y, x) / (2 * math.pi) + 3 - 3 / 24
+
+
+@kernel
+def _add_clocks(keys: Floats32, times_s: Floats) -> None:
+    for row, time_s in enumerate(times_s):
+        keys[row, -1] = CLOCK_M_S * DAY_S * (local_days(time_s, keys[row, 0], keys[row, 1]) % 1)
+
+
 @kernel
 def _find(trees: Trees, motion: Motion, vessels: Ints, blind_s: Floats, is_hidden: Mask, found: Ints) -> None:
     key, velocities = np.zeros(KEY_SIZE, np.float32), np.empty((len(KEY_LAGS), 3))
@@ -210,10 +213,15 @@ def _find(trees: Trees, motion: Motion, vessels: Ints, blind_s: Floats, is_hidde
                 ahead, starboard = motion.trail[row, lag] if motion.known_s[row] else motion.velocity[row]
                 velocities[k, axis] = ahead * axes[0, axis] + starboard * axes[1, axis]
         _add_motion(key, velocities)
-        own = 0
+        blind, own, taken = blind_s[row], found[row], 0
         if vessel >= 0:
-            own = nearest_passages(trees, 2 + vessel, key, REACH_M, blind_s[row], is_hidden, found[row, :OWN])
-        taken = own + nearest_passages(
-            trees, 1, key, REACH_M, blind_s[row], is_hidden, found[row, own : own + OTHER_WAY]
+            taken += nearest_transits(trees, FIRST_VESSEL + vessel, key, REACH_M, blind, is_hidden, own[:OWN])
+        taken += nearest_transits(
+            trees, BACKWARDS, key, REACH_M, blind, is_hidden, own[taken : taken + OTHER_WAY]
         )
-        nearest_passages(trees, 0, key, REACH_M, blind_s[row], is_hidden, found[row, taken:])
+        _add_clocks(key.reshape(1, -1), motion.time_s[row : row + 1])
+        taken += nearest_transits(
+            trees, BY_CLOCK, key, CLOCK_REACH_M, blind, is_hidden, own[taken : taken + SAME_HOUR]
+        )
+        key[-1] = 0
+        nearest_transits(trees, FORWARDS, key, REACH_M, blind, is_hidden, own[taken:])

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 Cell = Literal["lstm", "rnn"]
 Method = Literal["analogs", "dead_reckoning", Cell]
+Basis = Literal["traffic", "motion", "coast"]  # what a position rests on
 Path = list[list[float]]  # lon and lat at each horizon
 
 DEFAULT_HORIZONS_MIN = [10.0, 30.0, 60.0]
@@ -36,6 +37,7 @@ class ForecasterConfig:
 
     # Calibration
     held_out_share: float = 0.15  # of the voyages
+    min_held_out: int = 40  # voyages, if they are at most a quarter; so that enough are left to measure on
     max_held_out: int = 1000  # voyages; so many pin the coverage to about 1%
     max_calibrating: int = 10_000  # examples; at most one for each minute held out
 
@@ -47,9 +49,11 @@ class Branch(NamedTuple):
 
 class Forecast(NamedTuple):
     method: Method  # the one that answered
-    is_calibrated: bool
+    is_calibrated: bool  # every radius was measured in training
     start_s: float  # of the track's last fix, from which the horizons count
+    horizons_min: list[float]
     path: Path
     radii_90_m: list[float]
+    bases: list[Basis]
     branches: list[Branch]
     voyage_keys: list[int]  # of the analogs that count most

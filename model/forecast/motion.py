@@ -17,11 +17,12 @@ from numpy.typing import NDArray
 
 from model.arrays import Floats, Ints, Mask
 from model.compiled import inlined, kernel
+from model.errors import UserError
 from model.forecast.methods import MAX_HORIZON_MIN
 from model.tracks.geodesy import EARTH_RADIUS_M, KNOT_M_S, chord_m, to_xyz
 from model.tracks.rules import Rules
 from model.tracks.thresholds import AT_REST_M_S, BERTH_M
-from model.tracks.trajectory import Points
+from model.tracks.trajectory import Points, Trajectory
 
 # Trusting fixes
 PAST_S = 1800.0  # of a track, only this much is read
@@ -29,6 +30,7 @@ FASTEST_M_S = Rules().max_speed_kn * KNOT_M_S
 ACCELERATION_M_S2 = 0.15  # a fast ferry gains 18 knots in a minute
 COURSE_S = 60.0  # over less than this, noise hides the course
 ANCHORS = 3  # so two wild fixes in a row at the end are survived
+STRAY_S = 300 * 86_400.0  # a wrong year puts a fix further than this from the rest of a recent track
 
 # Reading the motion
 LAGS_S = 60.0 * np.array([0.5, 1, 2, 3, 5, 7, 10, 15, 20, 25, 30])
@@ -93,13 +95,35 @@ class Motion(NamedTuple):
         return np.asarray(self.xyz[:, None] * np.cos(angle) + offsets_m @ self.axes * (np.sin(angle) / angle))
 
 
+def require_times(tracks: Sequence[Trajectory]) -> None:
+    for number, track in enumerate(tracks):
+        if np.isnan(track.points["time_s"].sum()):
+            which = repr(track.id) if track.id else f"number {number}, counting from 0,"
+            raise UserError(f"Trajectory {which} has a point with no `time`. A forecast needs one on each.")
+
+
 def read_motion(tracks: Sequence[Points]) -> tuple[Motion, Floats]:
     """The motion at the end of each track, whose fixes may come in any order, and the time of that end."""
     sizes = np.array([len(track) for track in tracks])
     points = np.concatenate(tracks, dtype=tracks[0].dtype)
     points = points[np.lexsort((points["lon"], points["time_s"], np.repeat(np.arange(len(sizes)), sizes)))]
-    ends = np.cumsum(sizes)
-    return motion_between(points, to_xyz(points), ends - sizes, ends), points["time_s"][ends - 1]
+    begins = np.cumsum(sizes) - sizes
+    ends = _ends_before_strays(points["time_s"], begins, begins + sizes)
+    return motion_between(points, to_xyz(points), begins, ends), points["time_s"][ends - 1]
+
+
+@kernel
+def _ends_before_strays(time_s: Floats, begins: Ints, ends: Ints) -> Ints:
+    """Leave out the last one or two fixes of a track, if they are years ahead of a larger group."""
+    trusted = ends.copy()
+    for row in range(len(begins)):
+        start, most = begins[row], 0
+        for end in range(begins[row] + 1, ends[row] + 1):
+            if end == ends[row] or time_s[end] - time_s[end - 1] > STRAY_S:
+                if min(end - start, ANCHORS) >= most:
+                    trusted[row], most = end, min(end - start, ANCHORS)
+                start = end
+    return trusted
 
 
 def motion_between(points: Points, xyz: Floats, begins: Ints, ends: Ints) -> Motion:
@@ -279,7 +303,7 @@ def _reachable(time_s: Floats, xyz: Floats, begin: int, anchor: int) -> Ints:
     kept[0] = later = anchor
     for i in range(anchor - 1, begin - 1, -1):
         gap_s = time_s[later] - time_s[i]
-        if time_s[anchor] - time_s[i] > PAST_S and count > 1:
+        if time_s[anchor] - time_s[i] > (PAST_S if count > 1 else STRAY_S):
             break
         if gap_s > 0 and chord_m(xyz, i, xyz, later) <= FASTEST_M_S * gap_s + BERTH_M:
             kept[count] = later = i

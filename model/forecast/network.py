@@ -2,13 +2,11 @@
 
 The network never sees a position, only motion and analogs in the vessel's own frame. The geography is in the
 history, so what is learned in a busy harbour also holds in a creek that two boats have used.
-
-`forward` is a function of named weights, in operations that numpy and torch share. Training runs it on torch.
-A forecast runs it on numpy, and is spared the seconds that importing torch takes.
 """
 
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,30 +19,18 @@ from model.forecast.features import (
     PRESENT,
     READINGS,
     gather_features,
-    is_any_within,
+    is_within,
     pace_m_s,
     to_offsets_m,
 )
 from model.forecast.history import History
 from model.forecast.methods import ForecasterConfig
 from model.forecast.motion import LEAD_COUNT, LEADS_S, Motion, RawForecast
+from model.networks import NEVER, NUMPY, Array, Operations, initial_layers
 
 SHIFT, TRUST, SPREAD, BLEND = slice(0, 2), slice(2, 3), 3, slice(4, 4 + FORM_COUNT)  # outputs at each lead
-NEVER = -1e4  # a logit that softmax turns into 0
 NEARBY_M = 3000.0  # with no analog this near, the history knows nothing of the water
-
-Array = Any  # of numpy or of torch
-
-
-class Operations(NamedTuple):
-    """Those that numpy and torch spell differently. Softmax is over the last axis."""
-
-    linear: Callable[[Array, Array, Array], Array]
-    sigmoid: Callable[[Array], Array]
-    silu: Callable[[Array], Array]
-    softmax: Callable[[Array], Array]
-    concatenate: Callable[[list[Array], int], Array]
-    detach: Callable[[Array], Array]
+MIN_LASTING = 0.1  # of the nearby analogs, by their odds; the few that outlast the rest are not typical
 
 
 class NetworkOutput(NamedTuple):
@@ -58,6 +44,7 @@ class AnalogForecast(NamedTuple):
     raw: RawForecast
     found: Ints  # (n, analogs)
     has_history: Mask
+    is_supported: Mask  # (n, leads) enough of the nearby analogs last that long
     ways_m: Floats  # (n, 2, leads, analogs) where each analog would take the vessel
     odds: Floats32  # (n, leads, analogs) that it goes that way
 
@@ -70,17 +57,21 @@ def by_analogs(
     output = forward(NUMPY, weights, *features)
     scale_m = pace_m_s(motion)[:, None] * LEADS_S
     reckoned_m = motion.velocity[:, :, None] * LEADS_S
+    is_near = is_within(features, NEARBY_M)
+    odds = output.odds[:, :1] * is_near[:, None]
+    lasts = features.known.reshape(len(found), LEAD_COUNT, READINGS, -1).max(axis=2)
     return AnalogForecast(
         raw=RawForecast(to_offsets_m(motion, output.deviations), np.exp(output.log_spreads) * scale_m),
         found=found,
-        has_history=is_any_within(features, NEARBY_M),
+        has_history=is_near.any(axis=1) & ~motion.is_unknown,
+        is_supported=(odds * lasts).sum(axis=2) > MIN_LASTING * odds.sum(axis=2),
         ways_m=output.ways * scale_m[:, None, :, None] + reckoned_m[..., None],
         odds=output.odds,
     )
 
 
 def initial_weights(config: ForecasterConfig, rng: np.random.Generator) -> Columns:
-    """Layers start as torch's would. Outputs start at 0: all analogs count alike, and none is corrected."""
+    """Outputs start at 0: all analogs count alike, and none is corrected."""
     channels, trunk = config.analog_channels, config.trunk_channels
     layers = {  # outputs and inputs
         "own": (channels, OWN_SIZE),
@@ -93,15 +84,10 @@ def initial_weights(config: ForecasterConfig, rng: np.random.Generator) -> Colum
         "trunk_deeper": (trunk, trunk),
         "out": (LEAD_COUNT * BLEND.stop, trunk),
     }
-    weights: Columns = {
-        "out_attention": np.zeros((config.heads, channels)),
-        "out_votes": np.zeros((LEAD_COUNT * (READINGS + 1), channels)),
+    return initial_layers(layers, rng) | {
+        "out_attention": np.zeros((config.heads, channels), np.float32),
+        "out_votes": np.zeros((LEAD_COUNT * (READINGS + 1), channels), np.float32),
     }
-    for name, (outputs, inputs) in layers.items():
-        bound = 0 if name == "out" else inputs**-0.5
-        weights[f"{name}.weight"] = rng.uniform(-bound, bound, (outputs, inputs))
-        weights[f"{name}.bias"] = rng.uniform(-bound, bound, outputs)
-    return {name: array.astype(np.float32) for name, array in weights.items()}
 
 
 def forward(
@@ -114,11 +100,7 @@ def forward(
     known: Array,
 ) -> NetworkOutput:
     """The last five arguments are those of `Features`."""
-
-    def layer(name: str, inputs: Array) -> Array:
-        return ops.linear(inputs, weights[f"{name}.weight"], weights[f"{name}.bias"])
-
-    (n, count, _), silu = analogs.shape, ops.silu
+    (n, count, _), silu, layer = analogs.shape, ops.silu, partial(ops.layer, weights)
 
     # Look at each analog beside the vessel, and then again in the light of all the others.
     vessel = silu(layer("own", own))  # (n, channels)
@@ -151,21 +133,3 @@ def forward(
         ops.sigmoid(out[..., TRUST] + 1) * mean.mT + 0.1 * out[..., BLEND] @ forms + 0.03 * out[..., SHIFT]
     )
     return NetworkOutput(deviations * (1 - own[:, MOORED, None, None]), out[..., SPREAD] - 1, ways, odds)
-
-
-def _linear(inputs: Floats32, weight: Floats32, bias: Floats32) -> Array:
-    return (inputs.reshape(-1, inputs.shape[-1]) @ weight.T + bias).reshape(*inputs.shape[:-1], -1)
-
-
-def _sigmoid(values: Floats32) -> Array:
-    return 0.5 + 0.5 * np.tanh(0.5 * values)
-
-
-def _softmax(logits: Floats32) -> Array:
-    raised = np.exp(logits - logits.max(-1, keepdims=True))
-    return raised / raised.sum(-1, keepdims=True)
-
-
-NUMPY = Operations(
-    _linear, _sigmoid, lambda values: values * _sigmoid(values), _softmax, np.concatenate, np.asarray
-)

@@ -12,9 +12,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from model import deadline
 from model.arrays import Columns, Floats
 from model.forecast.methods import Cell, ForecasterConfig
-from model.forecast.motion import LEADS_S, WAKE_POINTS, Motion, RawForecast, reckon
+from model.forecast.motion import LEADS_S, PAST_S, WAKE_POINTS, Motion, RawForecast, reckon
 from model.forecast.timelines import Examples, VesselTimelines
 from model.simplification import cluster_means
 
@@ -71,6 +72,7 @@ class RecurrentNetwork(nn.Module):
         point = past[:, -1:]
         path = [np.zeros_like(point)]
         while point[..., 2].min() < LEADS_S[-1]:
+            deadline.current.get().check()
             step = steps[:, -1:].double().numpy()
             duration_s = np.clip(60 * SPACING_MIN * np.exp(step[..., 2:].clip(max=9)), *STEP_RANGE_S)
             following = point + duration_s * np.append(
@@ -133,11 +135,12 @@ def _feature_points(flat_m: Floats, times_s: Floats, count: int) -> Floats:
 
 
 def _past(motion: Motion, count: int) -> Floats:
-    """A lone fix is given a minute's wake along its reported course."""
-    times_s = np.where(motion.known_s, motion.known_s, 60)[:, None] * np.linspace(-1, 0, WAKE_POINTS)
-    wakes_m = np.where(
-        motion.known_s[:, None, None], motion.wake_m, motion.velocity[:, None] * times_s[..., None]
+    """A lone fix is given a minute's wake along its course, and two that are long apart the last PAST_S."""
+    times_s = np.where(motion.known_s, np.minimum(motion.known_s, PAST_S), 60)[:, None] * np.linspace(
+        -1, 0, WAKE_POINTS
     )
+    is_seen = (motion.known_s > 0) & (motion.known_s <= PAST_S)
+    wakes_m = np.where(is_seen[:, None, None], motion.wake_m, motion.velocity[:, None] * times_s[..., None])
     return np.array([_feature_points(*wake, count) for wake in zip(wakes_m, times_s, strict=True)])
 
 

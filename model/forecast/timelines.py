@@ -37,11 +37,7 @@ class VesselTimelines:
 
     @cached_property
     def span_s(self) -> float:
-        """The time that the fixes cover, not counting a stray old voyage or years between two files."""
-        times_s = self.points["time_s"]
-        return min(
-            float(np.ptp(np.quantile(times_s, [0.02, 0.98]))), 3600.0 * len(np.unique(times_s // 3600))
-        )
+        return covered_s(self.points["time_s"])
 
     def run_of(self, fixes: Ints) -> Ints:
         return np.searchsorted(self.bounds, fixes, side="right") - 1
@@ -118,6 +114,7 @@ def _at_rest(arrival: np.void, stop_s: float, departure: np.void | None) -> Poin
 
 class Examples(NamedTuple):
     fixes: Ints
+    voyages: Ints
     motion: Motion
     offsets_m: Floats  # (n, leads, 2) where the vessel really was, in its frame; NaN where unknown
 
@@ -146,7 +143,12 @@ class ExampleSampler:
             timelines.points, timelines.xyz, timelines.past_begins(fixes, past_s), fixes + 1
         )
         late_s = timelines.points["time_s"][fixes] - motion.time_s
-        return Examples(fixes, motion, motion.to_frame(timelines.future(fixes, LEADS_S - late_s[:, None])))
+        return Examples(
+            fixes,
+            timelines.voyage[fixes],
+            motion,
+            motion.to_frame(timelines.future(fixes, LEADS_S - late_s[:, None])),
+        )
 
 
 def sampler_of(
@@ -162,6 +164,11 @@ def sampler_of(
     step_m = np.sqrt(sum((axis[fixes] - axis[fixes - 1]) ** 2 for axis in timelines.xyz.T))
     weight = np.minimum(step_s, 600) * np.where(step_m >= SWING_M_S * step_s, 1, rest_weight)
     return ExampleSampler(timelines, fixes[weight > 0], np.cumsum(weight[weight > 0]))
+
+
+def covered_s(times_s: Floats) -> float:
+    """The time that fixes cover, not counting a stray old voyage or years between two files."""
+    return min(float(np.ptp(np.quantile(times_s, [0.02, 0.98]))), 3600.0 * len(np.unique(times_s // 3600)))
 
 
 def blind_spans_s(time_s: Floats, stale_s: Floats | float = 0.0) -> Floats:

@@ -1,20 +1,17 @@
 """Train every method on some voyages, and calibrate it on others that it never learned from."""
 
-import contextlib
 import math
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import asdict, replace
-from typing import TypeVar, get_args
+from typing import get_args
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear, silu
 
 from model.arrays import Columns, Floats, Ints, SavedModel
 from model.errors import TooLittleDataError
+from model.fitting import TORCH, fit, made_ahead
 from model.forecast import recurrent
 from model.forecast.calibration import COVERAGE, calibrate, likeliest_powers, log_likelihoods
 from model.forecast.features import gather_features, pace_m_s, to_deviations
@@ -22,7 +19,8 @@ from model.forecast.forecaster import CHUNK
 from model.forecast.history import History, index_history
 from model.forecast.methods import Cell, ForecasterConfig, Method
 from model.forecast.motion import LEADS_MIN, WAKE_POINTS, RawForecast, reckon
-from model.forecast.network import NetworkOutput, Operations, by_analogs, forward, initial_weights
+from model.forecast.network import NetworkOutput, by_analogs, forward, initial_weights
+from model.forecast.paths import follow_tracks, straight_paths
 from model.forecast.recurrent import RecurrentNetwork, Region, Sequences
 from model.forecast.timelines import (
     Examples,
@@ -37,14 +35,10 @@ from model.simplification import choose_k, losses_by_k_m
 from model.tracks.geodesy import to_lon_lat
 from model.tracks.trajectory import Trajectory, make_points
 
-T = TypeVar("T")
-
 MIN_VOYAGES = 10
 MIN_MOVING_S = 5 * 3600
 SIDE_LOSS = 0.01  # weight of the spread and the odds: they must not bend the forecast
 QUALITY_MIN = 30  # the lead at which training reports its error
-
-TORCH = Operations(linear, torch.sigmoid, silu, lambda logits: logits.softmax(-1), torch.cat, torch.detach)
 
 
 def train(
@@ -85,8 +79,10 @@ def split_samplers(
             f"on the move; there are {len(voyages)} with {moving.total_s / 3600:.1f} hours. "
             "Load more with `clais ingest`."
         )
-    count = min(round(config.held_out_share * len(voyages)), config.max_held_out)
-    is_held_out = np.isin(timelines.voyage, rng.choice(voyages, count, replace=False))
+    count = max(round(config.held_out_share * len(voyages)), min(config.min_held_out, len(voyages) // 4))
+    is_held_out = np.isin(
+        timelines.voyage, rng.choice(voyages, min(count, config.max_held_out), replace=False)
+    )
     return sampler_of(timelines, ~is_held_out), sampler_of(timelines, is_held_out)
 
 
@@ -114,8 +110,8 @@ def _train_analogs(
     weights = {name: nn.Parameter(torch.from_numpy(a)) for name, a in initial_weights(config, rng).items()}
     steps_needed = config.max_passes * sampler.total_s / 60 / config.batch_size
     steps = math.ceil(effort * np.clip(steps_needed, config.min_steps, config.max_steps))
-    with _made_ahead(make_batch, steps) as batches:
-        fit(nn.ParameterList(weights.values()), batches, steps, loss, "analogs", progress)
+    with made_ahead(make_batch, steps) as batches:
+        fit(nn.ParameterList(weights.values()), batches, steps, loss, "Training the forecaster", progress)
     return {name: weight.detach().numpy() for name, weight in weights.items()}
 
 
@@ -166,53 +162,7 @@ def train_recurrent(
     count, batch_size = len(sequences.inputs), network.config.recurrent_batch_size
     picks = [rows for _ in range(epochs) for rows in torch.split(torch.randperm(count), batch_size)]
     batches = ([part[rows] for part in sequences] for rows in picks)
-    fit(network, batches, len(picks), loss, network.cell.upper(), progress)
-
-
-def fit(
-    network: nn.Module,
-    batches: Iterable[Sequence[Tensor]],
-    steps: int,
-    loss: Callable[..., Tensor],
-    name: str,
-    progress: Progress,
-) -> None:
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    network.to(device).train()
-    optimiser = torch.optim.AdamW(network.parameters(), 4e-3, (0.9, 0.98), weight_decay=0.05, fused=True)
-    schedule = torch.optim.lr_scheduler.LambdaLR(  # warm up, hold, and fall to nothing
-        optimiser, lambda step: min((step + 1) / (0.04 * steps), 1, (steps - step) / (0.7 * steps))
-    )
-    for step, batch in enumerate(batches):
-        optimiser.zero_grad()
-        torch.autograd.backward(loss(*(part.to(device) for part in batch)))
-        nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
-        optimiser.step()
-        schedule.step()
-        progress(f"Training the forecaster ({name})", step + 1, steps)
-    network.cpu().eval()
-
-
-@contextlib.contextmanager
-def _made_ahead(make: Callable[[], T], count: int) -> Iterator[Iterator[T]]:
-    """One core makes the next batch while another learns from this one."""
-
-    def batches() -> Iterator[T]:
-        waiting = deque(maker.submit(make) for _ in range(min(count, 4)))
-        for left in range(count, 0, -1):
-            if left > len(waiting):
-                waiting.append(maker.submit(make))
-            yield waiting.popleft().result()
-
-    threads = torch.get_num_threads()
-    torch.set_num_threads(min(max(threads - 1, 1), 4))
-    torch.set_flush_denormal(True)  # softmax makes many, and some processors are very slow with them
-    try:
-        with ThreadPoolExecutor(1) as maker:
-            yield batches()
-    finally:
-        torch.set_num_threads(threads)
-        torch.set_flush_denormal(False)
+    fit(network, batches, len(picks), loss, f"Training the {network.cell.upper()}", progress)
 
 
 def _calibrate(
@@ -234,7 +184,22 @@ def _calibrate(
         motion = examples.motion.take(rows)
         analogs = by_analogs(weights, history, motion, vessels[rows], blind_s[rows])
         sailing = analogs.has_history & ~motion.is_moored
-        pieces.append(analogs.raw)
+        paths = straight_paths(motion, analogs.raw.offsets_m[:, :, None], LEADS_MIN[-1])
+        follow_tracks(
+            history.states,
+            analogs.found,
+            blind_s[rows],
+            motion,
+            analogs.raw.spreads_m,
+            sailing[:, None],
+            paths,
+        )
+        is_supported = (
+            analogs.is_supported & analogs.has_history[:, None]
+        )  # no other radius is a measured one
+        pieces.append(
+            (motion.to_frame(paths[:, 0, LEADS_MIN]), np.where(is_supported, analogs.raw.spreads_m, np.nan))
+        )
         forks.append(
             log_likelihoods(analogs.ways_m[sailing], analogs.odds[sailing], examples.offsets_m[rows][sailing])
         )
@@ -246,6 +211,9 @@ def _calibrate(
         raw[network.cell] = network.forecast(examples.motion)
         progress("Calibrating the forecaster", done, len(recurrents))
     factors: Columns = {method: calibrate(own, examples) for method, own in raw.items()}
+    every = sampler_of(sampler.timelines, np.ones(len(sampler.timelines.points), np.bool_))
+    unlearned = every.examples(min(config.max_calibrating, math.ceil(every.total_s / 60)), rng)
+    factors["dead_reckoning"] = calibrate(reckon(unlearned.motion), unlearned)  # it learns from no voyage
     return {"factors": factors, "forks": {"powers": likeliest_powers(np.sum(forks, axis=0))}}, _quality(
         raw, examples
     )

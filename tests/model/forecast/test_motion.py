@@ -65,6 +65,19 @@ def test_a_spike_is_ignored_and_horizons_still_count_from_the_last_time(which, n
     assert forecast(points).start_s == 1200
 
 
+@pytest.mark.parametrize("years", [[75], [1], [-20, 75], [75, 75.000001], [3, 9, 75]])
+def test_fixes_with_a_stray_year_are_ignored(years):
+    points = np.append(eastward(), at([3000] * len(years), 0, 600 + 365 * 86_400 * np.array(years)))
+    assert forecast(points) == forecast(eastward())
+
+
+def test_a_vessel_that_is_heard_again_after_a_year_is_believed():
+    again = eastward([1080, 1140, 1200])
+    long_ago = eastward()
+    long_ago["time_s"] -= 400 * 86_400
+    assert forecast(np.append(long_ago, again)) == forecast(again)
+
+
 def test_two_wild_fixes_at_the_end():
     points = eastward()
     points["lat"][-2:] += 1

@@ -1,23 +1,25 @@
-"""k-d trees that return one state from each of the nearest passages.
+"""A search for the states of stored tracks that are nearest a key, one from each transit of a place.
 
-A library's tree would return thirty consecutive minutes of the same passage, and could not hide a vessel's
-own future from it in training. Here a tree is a range of rows: its two halves are trees in turn, split by a
-plane that is noted in the middle row. Many trees share one set of arrays.
+A library's k-d tree would give thirty minutes of the same transit, and could not hide a vessel's own future
+from it in training. Here a tree is a range of rows: its two halves are trees in turn, split by a plane that
+is noted in the middle row.
 """
 
 import heapq
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from model.arrays import Floats, Floats32, Ints, Mask
+from model.arrays import Columns, Floats, Floats32, Ints, Mask
 from model.compiled import kernel, vectorised
+
+G = TypeVar("G", bound=NamedTuple)
 
 KEY_SIZE = 16  # fixed, so that a key is one cache line and one vector register
 LEAF_ROWS = 32
 MAX_LEAVES = 24  # bounds the work of a search, which is therefore approximate
-PASSAGE_STATES = 15  # states closer together than this belong to one passage
+TRANSIT_STATES = 15  # states closer together than this belong to one transit
 
 
 class Trees(NamedTuple):
@@ -28,6 +30,27 @@ class Trees(NamedTuple):
     split_axes: NDArray[np.int8]  # set in the middle row of each range that is not a leaf
     split_values: Floats32  # likewise
     bounds: Ints  # tree t is rows bounds[t]:bounds[t + 1]
+
+
+def columns_of(*groups: NamedTuple) -> Columns:
+    """A history's arrays by name, as they are cached."""
+    return {
+        f"{type(group).__name__.lower()}_{name}": array
+        for group in groups
+        for name, array in group._asdict().items()
+    }
+
+
+def group_in(columns: Columns, kind: type[G]) -> G:
+    """One of the groups that `columns_of` was given. Nothing is copied."""
+    return kind._make(read_only(columns[f"{kind.__name__.lower()}_{name}"]) for name in kind._fields)
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """numba compiles a kernel once for arrays that may be written, and again for mapped ones that may not."""
+    view = array.view(np.ndarray)
+    view.flags.writeable = False
+    return view
 
 
 def build_trees(keys: Floats32, states: Ints, runs: Ints, times_s: Floats, bounds: Ints) -> Trees:
@@ -87,7 +110,7 @@ def _select(keys: Floats32, order: Ints, axis: int, first: int, last: int, middl
 
 
 @vectorised
-def nearest_passages(
+def nearest_transits(
     trees: Trees, tree: int, key: Floats32, reach: float, blind_s: Floats, is_hidden: Mask, found: Ints
 ) -> int:
     """Fill `found` with states within `reach` of the key, in no order, and return how many; the rest is -1.
@@ -124,10 +147,10 @@ def nearest_passages(
 
 @vectorised
 def _admit(state: int, square: float, found: Ints, squares: Floats) -> float:
-    """Keep a state in place of a worse one of its passage, or else of the worst. Return the new worst."""
+    """Keep a state in place of a worse one of its transit, or else of the worst. Return the new worst."""
     place = 0
     for k in range(len(found)):
-        if found[k] >= 0 and abs(found[k] - state) < PASSAGE_STATES:
+        if found[k] >= 0 and abs(found[k] - state) < TRANSIT_STATES:
             place = k
             break
         if squares[k] > squares[place]:
