@@ -2,16 +2,17 @@
 
 import re
 import unicodedata
+from dataclasses import dataclass
 from decimal import Decimal
-from functools import lru_cache
-from typing import NamedTuple
+from functools import cache, lru_cache
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from app.ingest.details import details
-from app.ingest.layout import DETAIL_ROLES, SEGMENT_ID, plain
+from app.ingest.layout import DETAIL_ROLES, SEGMENT_ID, Layout, plain
 from app.ingest.numbers import is_nothing
 from app.ingest.options import DateOrder, UnreadableError
 from app.ingest.readers.block import Block
@@ -21,6 +22,8 @@ from model.tracks.rules import RowOutcome
 
 MAX_ID_CHARS = 500  # an index entry in Postgres holds this many of any script
 REMEMBERED = 1 << 18  # combinations of cells: more than the world's fleet sends in a day
+REMEMBERED_OF_FEEDS = 1 << 16  # for as long as a server runs: about 40 MB, and five times the US fleet
+SAID_ROLES = ("message_type", *DETAIL_ROLES)
 
 # Message types and MMSI prefixes from ITU-R M.1371 and M.585.
 VESSEL_MESSAGE = re.compile(r"1|2|3|18|19|27|class ?[ab]")
@@ -33,6 +36,7 @@ WHOLE_NUMBER = re.compile(r"(\d+)(?:[.,]00?|[.,]0{4,})?|(\d{1,3}(?:[,. '\u2019_]
 WRAPPED_MMSI = re.compile(r"""(?i)(?:[="'+]*|(?:urn:mrn:imo:)?mmsi[-:_ ]*)(\d{9})(?:[.,]0+)?["']*""")
 SCIENTIFIC = re.compile(r"(?i)\d(?:[.,](\d{1,30}))?E\+?0*8")
 FULL_MMSI = r"^\s*(\d{9}|\d[.,]\d{8,}[eE])"
+GARBLED = "\N{REPLACEMENT CHARACTER}"
 
 
 class Identity(NamedTuple):
@@ -46,33 +50,55 @@ class Identity(NamedTuple):
         return self.trajectory_id or self.vessel_id or ""
 
 
+@dataclass
 class Identifier:
-    """Reads the identities in one file, whose first rows show where its vessels are named."""
+    """Reads the identities in one file, or in feeds."""
 
-    def __init__(self, first: Block, *, file_id: str, is_file_id_given: bool, as_is: bool) -> None:
-        columns = first.layout.columns
-        self.vessel_role = None if is_file_id_given and "vessel_id" not in columns else _vessel_role(first)
-        is_one_vessel = not self.vessel_role and (is_file_id_given or "trajectory_id" not in columns)
-        self.one_vessel = file_id if is_one_vessel else None
-        self.date_order: DateOrder | None = None
-        self.draught_unit_m = 1.0
-        self._as_is, self._verbatim = as_is, first.layout.provider.verbatim
-        self._is_mmsi = bool(re.search("mmsi|ssvid", plain("".join(columns.get(self.vessel_role or "", ())))))
-        self._roles = {role: role for role in ("trajectory_id", "message_type", *DETAIL_ROLES)}
-        self._has_full_ids = False
-        if self.vessel_role and (ids := first.column(self.vessel_role)) is not None:
-            self._roles["vessel_id"] = self.vessel_role
-            self._has_full_ids = pc.any(pc.match_substring_regex(_distinct(ids), FULL_MMSI)).as_py()
-        elif is_one_vessel and not _repeats(first.column("vessel_name")):
-            del self._roles["vessel_name"]  # the column names the rows
-        self._identify = lru_cache(REMEMBERED)(self._identify_once)
+    roles: dict[str, str]  # for each part of an identity, the role of the column that holds it
+    is_mmsi: bool
+    verbatim: bool
+    has_full_ids: bool = False
+    one_vessel: str | None = None
+    as_is: bool = False
+    is_feed: bool = False  # a file can be exported again, but a feed's other rows must not be lost over one
+    date_order: DateOrder | None = None
+    draught_unit_m: float = 1.0
+
+    def __post_init__(self) -> None:
+        self._identify = lru_cache(REMEMBERED_OF_FEEDS if self.is_feed else REMEMBERED)(self._identify_once)
+
+    @classmethod
+    def of_file(cls, first: Block, *, file_id: str, is_file_id_given: bool, as_is: bool) -> Self:
+        """The file's first rows show where its vessels are named."""
+        layout, roles = first.layout, {role: role for role in ("trajectory_id", *SAID_ROLES)}
+        vessel_role = None if is_file_id_given and "vessel_id" not in layout.columns else _vessel_role(first)
+        found = cls(roles, _names_an_mmsi(layout, vessel_role or ""), layout.provider.verbatim, as_is=as_is)
+        if vessel_role and (ids := first.column(vessel_role)) is not None:
+            roles["vessel_id"] = vessel_role
+            found.has_full_ids = pc.any(pc.match_substring_regex(_distinct(ids), FULL_MMSI)).as_py()
+        elif is_file_id_given or "trajectory_id" not in layout.columns:
+            found.one_vessel = file_id
+            if not _repeats(first.column("vessel_name")):
+                del roles["vessel_name"]  # the column names the rows
+        return found
+
+    @staticmethod
+    def of_feed(layout: Layout) -> "Identifier":
+        """Only a column of vessel ids names a vessel. Batches share one, which remembers their vessels."""
+        return _of_feeds(
+            _names_an_mmsi(layout, "vessel_id"), layout.provider.verbatim, layout.provider.date_order
+        )
+
+    @property
+    def vessel_role(self) -> str | None:
+        return self.roles.get("vessel_id")
 
     def of(self, block: Block) -> tuple[Ints, list[tuple[Identity, RowOutcome]]]:
         """An index for each row, into the identities. The outcome is `kept` unless they rule the row out.
 
         Rows are many and vessels few, so each distinct combination of cells is looked at once.
         """
-        found = {role: block.column(source) for role, source in self._roles.items()}
+        found = {role: block.column(source) for role, source in self.roles.items()}
         columns = {role: pc.dictionary_encode(cells) for role, cells in found.items() if cells is not None}
         combination, count = combinations(list(columns.values()), len(block.rows))
         example = np.empty(count, np.int64)
@@ -93,14 +119,22 @@ class Identifier:
 
     def _identify_once(self, roles: str, row: str) -> tuple[Identity, RowOutcome]:
         cells = dict(zip(roles.split(), row.split("\0"), strict=False))
-        if not self._verbatim:
+        if not self.is_feed:
+            return self._identity(cells)
+        try:
+            return self._identity({role: cell for role, cell in cells.items() if GARBLED not in cell})
+        except UnreadableError:
+            return Identity(None, None), RowOutcome.malformed
+
+    def _identity(self, cells: dict[str, str]) -> tuple[Identity, RowOutcome]:
+        if not self.verbatim:
             cells = {role: _tidy(role, cell) for role, cell in cells.items() if cell}
         trajectory_id, vessel_id = (
             cells.get("trajectory_id", ""),
             cells.get("vessel_id", self.one_vessel or ""),
         )
         said = details(cells, self.date_order, self.draught_unit_m)
-        if self._verbatim:
+        if self.verbatim:
             said = said._replace(vessel_name=cells.get("vessel_name") or None)
         else:
             trajectory_id, vessel_id = (
@@ -118,9 +152,9 @@ class Identifier:
         message = message_type and re.sub(r"[.,]0*$", "", message_type.lower())
         is_position = VESSEL_MESSAGE.fullmatch(message)
         is_station = STATION_MESSAGE.fullmatch(message) or STATION_MMSI.fullmatch(
-            vessel_id.zfill(9 * self._is_mmsi)
+            vessel_id.zfill(9 * self.is_mmsi)
         )
-        if not self._as_is and (BEACON_MMSI.fullmatch(vessel_id) or (is_station and not is_position)):
+        if not self.as_is and (BEACON_MMSI.fullmatch(vessel_id) or (is_station and not is_position)):
             return RowOutcome.not_a_vessel
         is_other = (
             not is_position and OTHER_MESSAGE.fullmatch(message) and not STATION_MESSAGE.fullmatch(message)
@@ -134,7 +168,7 @@ class Identifier:
         if scientific := SCIENTIFIC.fullmatch(text):
             decimals = len(scientific[1] or "")
             # Java and R drop trailing zeros from a few ids. Excel, which writes E+08, rounds them all.
-            if decimals < 8 and (not self._has_full_ids or ("E+" in text and decimals < 6)):
+            if decimals < 8 and (not self.has_full_ids or ("E+" in text and decimals < 6)):
                 raise UnreadableError(
                     f"a spreadsheet has rounded its vessel ids, as in {text}. Export them as text."
                 )
@@ -145,9 +179,19 @@ class Identifier:
             or SEGMENT_ID.fullmatch(text)
         ):
             text = re.sub(r"\D", "", number[1] or number[2])
-        if text.isdecimal() and (self._is_mmsi or len(text.lstrip("0")) == 9):
+        if text.isdecimal() and (self.is_mmsi or len(text.lstrip("0")) == 9):
             return text.lstrip("0")
-        return "" if is_nothing(text) or (self._is_mmsi and re.fullmatch(r"-\d+(\.0*)?", text)) else text
+        return "" if is_nothing(text) or (self.is_mmsi and re.fullmatch(r"-\d+(\.0*)?", text)) else text
+
+
+@cache
+def _of_feeds(is_mmsi: bool, verbatim: bool, date_order: DateOrder | None) -> Identifier:
+    roles = {role: role for role in ("vessel_id", *SAID_ROLES)}
+    return Identifier(roles, is_mmsi, verbatim, has_full_ids=True, is_feed=True, date_order=date_order)
+
+
+def _names_an_mmsi(layout: Layout, role: str) -> bool:
+    return bool(re.search("mmsi|ssvid", plain("".join(layout.columns.get(role, ())))))
 
 
 def combinations(columns: list[pa.DictionaryArray], row_count: int) -> tuple[Ints, int]:
@@ -187,7 +231,7 @@ def _distinct(cells: pa.Array) -> pa.Array:
 def _tidy(role: str, cell: str) -> str:
     if cell.isascii():
         return " ".join(cell.split())
-    if "\N{REPLACEMENT CHARACTER}" not in cell:
+    if GARBLED not in cell:
         return " ".join(unicodedata.normalize("NFC", cell).split())
     if role in ("trajectory_id", "vessel_id", "vessel_name"):
         raise UnreadableError(f"{cell[:40]!r} is in another encoding. Name it, as in --encoding cp1252.")

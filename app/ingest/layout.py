@@ -102,6 +102,10 @@ class Layout:
     def names(self) -> list[str]:
         return list(dict.fromkeys(name for names in self.columns.values() for name in names))
 
+    def spelling(self, role: str) -> str:
+        """The name of the role's column in lower case and without punctuation; "" if there is none."""
+        return plain("".join(self.columns.get(role, [])[:1])).replace(".", "")
+
 
 def plain(name: str) -> str:
     return re.sub(r"[^\w.]|_", "", name.casefold())
@@ -132,9 +136,9 @@ def distinct(names: Sequence[str]) -> list[str]:
     ]
 
 
-def refuse_too_many(names: Sized) -> None:
-    if len(names) > MAX_COLUMNS:
-        raise UnreadableError(f"it has more than {MAX_COLUMNS:,} columns.")
+def refuse_too_many(names: Sized, limit: int = MAX_COLUMNS) -> None:
+    if len(names) > limit:
+        raise UnreadableError(f"it has more than {limit:,} columns.")
 
 
 def examples_in(records: Iterable[Mapping[str, object]]) -> dict[str, list[str]]:

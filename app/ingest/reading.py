@@ -1,4 +1,4 @@
-"""From a file to fixes: read its cells as positions, times and vessels, and rule out the other rows.
+"""From a file to batches of fixes.
 
 What holds for a whole file, such as its units, is settled first. That is done on a fixed number of rows, so
 it does not depend on where a reader's blocks happen to end.
@@ -10,41 +10,24 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, partial
 from itertools import chain, islice
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from app.executor import results
 from app.export.tables import iso_8601, timestamps
 from app.ingest import coordinates, diagnosis, numbers, times, units
-from app.ingest.details import nav_status
-from app.ingest.identities import Identifier, Identity
-from app.ingest.layout import NoPositionError, plain, role_of
+from app.ingest.converting import Batch, Converter
+from app.ingest.identities import Identifier
+from app.ingest.layout import NoPositionError, role_of
 from app.ingest.options import DateOrder, ReadOptions, UnreadableError
 from app.ingest.readers.block import Block, regrouped
 from app.ingest.readers.formats import reader_for
 from app.ingest.sources import Source
-from model.arrays import Floats, Ints, Mask
 from model.errors import UserError
-from model.tracks.fixes import FIX, Fixes
-from model.tracks.rules import RowOutcome
 
 SAMPLE_ROWS = 50_000  # minutes of a nation's traffic, or days of one ship's
-NO_SPEED_KN = 102.3  # AIS's "not available"; it counts to 102.2
-LONG_RANGE, LONG_RANGE_NO_SPEED, LONG_RANGE_NO_COURSE = 27, 63, 511  # message 27 has fewer bits for each
 DAMAGE = (OSError, EOFError, UnicodeError, pa.ArrowException, zipfile.BadZipFile, zlib.error)
-
-
-class Batch(NamedTuple):
-    """A block's rows, every one of them."""
-
-    fixes: Fixes
-    outcomes: NDArray[np.int8]  # `kept`, unless the row is ruled out by itself
-    rows: Ints
-    identity: Ints  # an index into `identities`
-    identities: list[Identity]
 
 
 @dataclass
@@ -68,10 +51,6 @@ class Reading:
         self.source, self.options, self.as_is = source, options, as_is
         self.report = FileReport(str(source), "")
         self.done_bytes = 0.0
-        # Few files raise these questions, and an answer may take a pass over the whole file.
-        self._date_order = cache(self._find_date_order)
-        self._runs_to_360 = cache(lambda: coordinates.runs_to_360(map(self._degrees, self._blocks())))
-        self._is_wrapped = False
 
     def __iter__(self) -> Iterator[Batch]:
         try:
@@ -92,7 +71,8 @@ class Reading:
                 return
             self._understand(head)
             tally = diagnosis.Tally()
-            tasks = ((block.share_read, partial(self._batch, block)) for block in chain(head, blocks))
+            convert = self._converter.batch
+            tasks = ((block.share_read, partial(convert, block)) for block in chain(head, blocks))
             del head
             for share, batch in results(tasks):
                 self.done_bytes = share * self.source.size_bytes if share else content.consumed_bytes
@@ -101,7 +81,7 @@ class Reading:
                 yield batch
         if tally.look_swapped():
             raise diagnosis.swapped(self.report.columns, "many latitudes are beyond 90")
-        if self._is_wrapped:
+        if self._converter.has_wrapped:
             self.report.notes.append("Longitudes ran from 0 to 360, and were converted.")
         self.report.likeliest_cause = tally.likeliest_cause(self.report.format, self.report.columns)
 
@@ -125,25 +105,33 @@ class Reading:
                 "Name one with --column time=NAME, or store the tracks as they are with --as-is."
             )
         self._identify(first)
-        self._time_format = times.Format.of(first.column("date"), first.column("time"))
+        self._converter = converter = Converter(
+            self._provider,
+            self._identifier,
+            # Few files raise these two questions, and an answer may take a pass over the whole file.
+            date_order=cache(self._find_date_order),
+            runs_to_360=cache(lambda: coordinates.runs_to_360(map(converter.degrees, self._blocks()))),
+            time_format=times.Format.of(first.column("date"), first.column("time")),
+            time_zone=self.options.time_zone,
+            as_is=self.as_is,
+        )
         self._vessel_numbers: dict[str, int] = {}
         sample = self._sample(first)
-        self._units = units.Units()
         if not self._provider.verbatim and self.report.format != "NMEA":
             is_whole = sum(len(block.rows) + len(block.faults) for block in head) < SAMPLE_ROWS
             later = islice(regrouped([] if is_whole else self._blocks(), SAMPLE_ROWS), 1, None)
-            self._units = units.settle(
+            converter.units = units.settle(
                 sample,
                 map(self._sample, later),
-                speed_column=plain("".join(columns.get("sog_kn", [])[:1])).replace(".", ""),
+                speed_column=first.layout.spelling("sog_kn"),
                 is_geographic="lat" in self.report.columns.get("lat", "").lower()
                 or "lat" in self.options.columns,
             )
-        self._identifier.draught_unit_m = self._units.draught_unit_m(first.floats("draught_m"))
-        self.report.notes += first.layout.notes + self._units.notes
+        self._identifier.draught_unit_m = converter.units.draught_unit_m(first.floats("draught_m"))
+        self.report.notes += first.layout.notes + converter.units.notes
         if self._identifier.draught_unit_m != 1:
             self.report.notes.append("Draughts were in tenths of a metre, and were converted.")
-        if self._time_format.is_serial:
+        if converter.time_format.is_serial:
             self.report.notes.append("Dates were a spreadsheet's serial numbers, and were converted.")
         if first.crs:
             self.report.notes.append(
@@ -152,11 +140,11 @@ class Reading:
 
         if coordinates.has_letters_of_other_axis(first):
             raise diagnosis.swapped(self.report.columns, "the longitudes are marked N or S")
-        if self._units.is_swapped and "lon" not in self.options.columns:
+        if converter.units.is_swapped and "lon" not in self.options.columns:
             raise diagnosis.swapped(
                 self.report.columns, "the courses and speeds fit only the other way round"
             )
-        lon, lat = self._units.degrees(sample.lon), self._units.degrees(sample.lat)
+        lon, lat = converter.units.degrees(sample.lon), converter.units.degrees(sample.lat)
         # Past 360 a coordinate is in metres or some other unit, rather than merely wrong.
         is_read = {"lon": abs(lon) <= 360, "lat": abs(lat) <= 360, "geometry": abs(lon) <= 360}
         is_read |= {role: ~np.isnan(first.floats(role)) for role in ("sog_kn", "cog_deg")}
@@ -167,7 +155,7 @@ class Reading:
         """Find where the file names its vessels, and report each role's column."""
         partitions = self.source.partitions.items()
         given = next((value for key, value in partitions if (role_of(key) or [""])[0] == "vessel_id"), None)
-        self._identifier = Identifier(
+        self._identifier = Identifier.of_file(
             first,
             file_id=self.source.label if given is None else given,
             is_file_id_given=given is not None,
@@ -188,87 +176,12 @@ class Reading:
         number = self._vessel_numbers
         vessel = 0 if ids is None else numbers.mapped(ids, lambda text: number.setdefault(text, len(number)))
         vessels = np.broadcast_to(vessel, len(block.rows)).astype(np.int64)
-        return units.Sample(vessels, self._time_s(block), *coordinates.lon_lat(block), *self._motion(block))
-
-    def _time_cells(self, block: Block) -> pa.Array | None:
-        return self._time_format.joined(block.column("date"), block.column("time"))
-
-    def _time_s(self, block: Block) -> Floats:
-        if (cells := self._time_cells(block)) is None:
-            return np.full(len(block.rows), np.nan)
-        return self._time_format.seconds(cells, self._date_order, self.options.time_zone)
-
-    def _degrees(self, block: Block) -> tuple[Floats, Floats]:
-        lon, lat = coordinates.lon_lat(block)
-        return self._units.degrees(lon), self._units.degrees(lat)
-
-    def _motion(self, block: Block) -> tuple[Floats, Floats]:
-        """Speeds and courses in the file's own units, less the values that mean "not available" in any."""
-        speed, course = block.floats("sog_kn"), self._provider.repair_courses(block.floats("cog_deg"))
-        is_missing = (speed < 0) | (abs(speed - NO_SPEED_KN) < 0.01) | (speed >= 10 * NO_SPEED_KN)
-        if len(at := np.flatnonzero(speed == LONG_RANGE_NO_SPEED)):
-            is_missing[at] = block.floats("message_type")[at] == LONG_RANGE
-            is_missing[at] |= course[at] == LONG_RANGE_NO_COURSE
-        return np.where(is_missing, np.nan, speed), course
-
-    def _batch(self, block: Block) -> Batch:
-        (lon, lat), time_s, (speed, course) = self._degrees(block), self._time_s(block), self._motion(block)
-        is_placed = (abs(lon) <= 180) & (abs(lat) <= 90)
-        if (
-            not is_placed.all()
-            and (is_past := coordinates.is_past_180(lon, lat)).any()
-            and self._runs_to_360()
-        ):
-            lon, is_placed, self._is_wrapped = (
-                np.where(is_past, np.round(lon - 360, 10), lon),
-                is_placed | is_past,
-                True,
-            )
-        if not self.as_is:
-            is_placed &= (lon != 0) | (lat != 0)  # what a receiver with no fix reports
-
-        count, statuses = len(block.rows), block.column("nav_status")
-        fixes = np.empty(count + len(block.faults), FIX)
-        fixes[count:] = np.nan
-        for name, values in {
-            "lon": lon,
-            "lat": lat,
-            "time_s": time_s,
-            "sog_kn": _within(speed, self._units.per_knot, NO_SPEED_KN - 0.05),
-            "cog_deg": _within(course, self._units.course_per_degree, 360),
-            "heading_deg": _within(block.floats("heading_deg"), 1, 360)
-            if "heading_deg" in block.layout.columns
-            else np.nan,
-            "nav_status": np.nan if statuses is None else numbers.mapped(statuses, nav_status),
-        }.items():
-            fixes[name][:count] = values
-
-        identity, identified = self._identifier.of(block)
-        outcomes = np.array([outcome for _, outcome in identified], np.int8)[identity]
-
-        def rule_out(rows: Mask, outcome: RowOutcome) -> None:
-            outcomes[rows & (outcomes == RowOutcome.kept)] = outcome
-
-        rule_out(~is_placed, RowOutcome.bad_position)
-        if (timeless := np.isnan(time_s)).any():
-            if (cells := block.column("time" if "time" in block.layout.columns else "date")) is not None:
-                rule_out(timeless & ~numbers.is_blank(cells), RowOutcome.bad_time)
-            rule_out(timeless & (not self.as_is), RowOutcome.no_time)
-        identities = [found for found, _ in identified]
-        if not block.faults:
-            return Batch(fixes, outcomes, block.rows, identity, identities)
-        rows, faults = np.array(block.faults).T
-        return Batch(
-            fixes,
-            np.r_[outcomes, faults].astype(np.int8),
-            np.r_[block.rows, rows],
-            np.r_[identity, np.full(len(rows), len(identities))],
-            [*identities, Identity(None, None)],
-        )
+        time_s, motion = self._converter.time_s(block), self._converter.motion(block)
+        return units.Sample(vessels, time_s, *coordinates.lon_lat(block), *motion)
 
     def _find_date_order(self) -> DateOrder:
         order = self.options.date_order or self._provider.date_order
-        return order or times.settle_order(map(self._time_cells, self._blocks()))
+        return order or times.settle_order(map(self._converter.time_cells, self._blocks()))
 
 
 def _first_blocks(blocks: Iterator[Block]) -> list[Block]:
@@ -279,11 +192,6 @@ def _first_blocks(blocks: Iterator[Block]) -> list[Block]:
         if (row_count := row_count + len(block.rows) + len(block.faults)) >= SAMPLE_ROWS:
             break
     return head
-
-
-def _within(values: Floats, per_unit: float, limit: float) -> Floats:
-    values = values if per_unit == 1 else values / per_unit
-    return np.where((values >= 0) & (values < limit), values, np.nan)
 
 
 def _first_fix(batch: Batch) -> str | None:

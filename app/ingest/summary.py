@@ -1,5 +1,6 @@
 """The account of a run: every row is kept, or dropped for a reason."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -44,6 +45,12 @@ class Summary:
         self.rows_kept += counts[RowOutcome.kept]
         totals = {outcome.name: self.dropped.get(outcome.name, 0) + counts[outcome] for outcome in REASONS}
         self.dropped = {reason: total for reason, total in totals.items() if total}
+
+    def add(self, other: "Summary") -> None:
+        """Count its rows too."""
+        self.rows_read += other.rows_read
+        self.rows_kept += other.rows_kept
+        self.dropped = dict(Counter(self.dropped) + Counter(other.dropped))
 
     def refusal(self) -> str | None:
         """For a run that found no fix: why, unless its rows were meant to hold none."""

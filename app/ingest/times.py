@@ -97,7 +97,9 @@ class Format(NamedTuple):
             pc.match_substring_regex(times, CLOCK), pc.binary_join_element_wise(dates, times, " "), times
         )
 
-    def seconds(self, cells: pa.Array, date_order: Callable[[], DateOrder], zone: str | None) -> Floats:
+    def seconds(
+        self, cells: pa.Array, date_order: Callable[[], DateOrder | None], zone: str | None
+    ) -> Floats:
         """NaN where a cell holds no time. `date_order` is asked only if a date is ambiguous."""
         time_s = _seconds(cells, date_order, zone)
         if self.is_serial:
@@ -137,7 +139,7 @@ def _stamps(time_us: Floats) -> pa.Array:
     return pa.array(np.round(time_us), from_pandas=True).cast(pa.int64(), safe=False).cast(pa.timestamp("us"))
 
 
-def _seconds(cells: pa.Array, date_order: Callable[[], DateOrder], zone: str | None) -> Floats:
+def _seconds(cells: pa.Array, date_order: Callable[[], DateOrder | None], zone: str | None) -> Floats:
     if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type) or pa.types.is_decimal(cells.type):
         since_epoch = _since_epoch(floats(cells))
         if not np.isnan(since_epoch).all():
@@ -224,7 +226,7 @@ def _parts(texts: pa.Array) -> dict[str, pa.Array]:
     return {field.name: part for field, part in zip(found.type, found.flatten(), strict=True)}
 
 
-def _spelt_out(texts: pa.Array, date_order: Callable[[], DateOrder], zone: str | None) -> Floats:
+def _spelt_out(texts: pa.Array, date_order: Callable[[], DateOrder | None], zone: str | None) -> Floats:
     parts = _parts(texts)
     hour, minute, second, zone_hours, zone_minutes = (
         np.nan_to_num(floats(parts[name]))
@@ -244,11 +246,13 @@ def _spelt_out(texts: pa.Array, date_order: Callable[[], DateOrder], zone: str |
     return np.where((utc == "") & (offset == ""), _of_timestamps(stamps, zone), _of_timestamps(stamps, None))
 
 
-def _day(text: str, date_order: Callable[[], DateOrder]) -> float:
+def _day(text: str, date_order: Callable[[], DateOrder | None]) -> float:
     """Days since 1970."""
     readings = _readings(text)
     days = set(readings.values())
-    return readings.get(date_order(), np.nan) if len(days) > 1 else days.pop() if days else np.nan
+    if len(days) > 1:
+        return readings[order] if (order := date_order()) and order in readings else np.nan
+    return days.pop() if days else np.nan
 
 
 def _readings(text: str) -> dict[DateOrder, int]:

@@ -92,10 +92,7 @@ def settle(first: Sample, later: Iterator[Sample], *, speed_column: str, is_geog
 
     `is_geographic` says that the columns are named longitude and latitude, and not x and y.
     """
-    named = (
-        u for u in SPEED_UNITS if re.search(f"(sog|speed|ground|velocity)(in)?({u.in_header})$", speed_column)
-    )
-    stated = next(named, None)
+    stated = _stated_unit(speed_column)
     units = _position_units(first, is_geographic=is_geographic)
     is_raw = units.per_degree == AIS_PER_DEGREE
     expected = stated or (TENTHS if _look_like_tenths(first.speed, 63, is_raw=is_raw) else KNOTS)
@@ -122,6 +119,19 @@ def settle(first: Sample, later: Iterator[Sample], *, speed_column: str, is_geog
         units.course_per_degree = 10
         units.notes.append("Courses were in tenths of a degree, and were converted.")
     return units
+
+
+def as_named(*, speed_column: str, course_column: str) -> Units:
+    """Where the rows are too few to be evidence: degrees and knots, unless a column's name says otherwise."""
+    per_knot = (_stated_unit(speed_column) or KNOTS).per_knot
+    return Units(per_knot=per_knot, course_per_degree=10 if "x10" in course_column else 1)
+
+
+def _stated_unit(speed_column: str) -> SpeedUnit | None:
+    named = (
+        u for u in SPEED_UNITS if re.search(f"(sog|speed|ground|velocity)(in)?({u.in_header})$", speed_column)
+    )
+    return next(named, None)
 
 
 def _position_units(sample: Sample, *, is_geographic: bool) -> Units:

@@ -15,6 +15,7 @@ from model.arrays import Floats, Ints
 from model.tracks.rules import RowOutcome
 
 RECORDS_PER_BLOCK = 20_000
+MAX_KEYS = 4000  # each kind of message brings its own, and AIS has a few hundred fields in all
 
 Record = Mapping[str, object]
 Numbered = tuple[int, Record | RowOutcome]  # a row, or the reason that it could not be read
@@ -86,6 +87,7 @@ def from_records(
         records = {at: row for at, (_, row) in enumerate(batch) if not isinstance(row, RowOutcome)}
         for record in records.values():
             seen.update(record)
+        layout.refuse_too_many(seen, MAX_KEYS)
         examples = examples or layout.examples_in(records.values())
         found = layout.match(list(seen), options, examples)
         values = {name: [record.get(name) for record in records.values()] for name in found.names()}

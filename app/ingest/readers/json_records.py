@@ -102,7 +102,11 @@ class RecordFinder:
 
     def _plain(self, record: dict[str, Any], depth: int) -> Iterator[Record | RowOutcome]:
         """A record that has no position but holds a list of records is their envelope, or their track."""
-        inner = [value for value in record.values() if _is_list_of(value, dict)]
+        inner = [
+            value
+            for key, value in record.items()
+            if isinstance(value, list) and (key == "positions" or _is_list_of(value, dict))
+        ]
         if not inner or layout.has_position(list(record), ReadOptions()):
             yield {key: value for key, value in record.items() if not isinstance(value, list)}
             return

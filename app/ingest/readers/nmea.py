@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from enum import Enum
 from functools import reduce
 from operator import xor
+from typing import NamedTuple
 
 from pyais.exceptions import AISBaseException
 from pyais.messages import AISSentence, TagBlock
@@ -36,14 +37,16 @@ LOGGED_TIME = re.compile(
     r"(?P<hour>\d\d?)[-:.]?(?P<minute>\d\d)(?:[-:.]?(?P<second>\d\d(?:\.\d+)?))?(?!\d)"
     r"(?P<zone>(?: ?[AP]M)?(?: ?(?:Z|UTC|GMT))?(?:[+-]\d\d?(?::?\d\d)?| [+-]\d\d:?\d\d)?))"
 )
+TRAILED_STATION = re.compile(r",([rbB]\w+)")  # as the US Coast Guard logs the receiver, after the sentence
 CLOCK_FIELDS = {"RMC": 1, "ZDA": 1, "GGA": 1, "GNS": 1, "GLL": 5}  # where a GPS sentence has the time of day
 CLOCK_WITHIN_LINES = 1000  # a GPS speaks every second or so; after this many lines it has gone silent
 POSITION_BITS = {1: 128, 2: 128, 3: 128, 18: 124, 19: 124, 27: 94}  # up to the end of the course
 FRAGMENT_WITHIN_LINES = 1000  # sequence numbers run from 0 to 9, so a later fragment is another message's
 
 
-def read(content: Content, options: ReadOptions) -> Iterator[Block]:
-    return from_records(_rows(numbered_lines(content.text(options.encoding))), options, NAMES)
+def read(content: Content, options: ReadOptions, received: str | None = None) -> Iterator[Block]:
+    lines = numbered_lines(content.text(options.encoding))
+    return from_records(_rows(lines, received), options, NAMES)
 
 
 def message_in(sentences: Iterable[object]) -> Record | RowOutcome:
@@ -95,42 +98,81 @@ class Clock:
         return time + timedelta(days=round((self._gps - time) / timedelta(days=1)))  # across midnight
 
 
-def _rows(lines: Iterable[tuple[int, str]]) -> Iterator[Numbered]:
-    """A row for every line. A message of several lines is the row of its first."""
-    waiting: dict[tuple[object, ...], list[tuple[int, AISSentence, str | None]]] = {}
-    clock = Clock()
-    for number, line in lines:
-        if not (found := LINE.fullmatch(line.strip())):
-            yield number, clock.hear(number, line.strip())
-            continue
-        parsed, time_nearby = _parse(found), clock.time_of(number)
-        if isinstance(parsed, RowOutcome):
-            yield number, parsed
-            continue
-        sentence, time, origin = parsed
-        time = time or time_nearby
-        key = (origin, sentence.channel, sentence.seq_id, sentence.frag_cnt)
-        parts = waiting.pop(key, [])
-        if parts and (sentence.frag_num != len(parts) + 1 or number - parts[0][0] > FRAGMENT_WITHIN_LINES):
-            yield from ((at, RowOutcome.lost_fragment) for at, _, _ in parts)
+class Line(NamedTuple):
+    """An AIS sentence, and what was logged with it."""
+
+    number: int
+    sentence: AISSentence
+    time: str | None
+    numbering: tuple[object, ...]  # what the lines of one message share: first, any tag blocks' group
+    station: str | None
+
+
+class Decoder:
+    """One sender's lines, as a row for each. A message of several lines is the row of its first."""
+
+    def __init__(self) -> None:
+        self._clock = Clock()
+        self._waiting: list[list[Line]] = []  # the fragments so far of each unfinished message, oldest first
+
+    def rows(self, number: int, text: str, received: str | None = None) -> Iterator[Numbered]:
+        """Those that this line completes. `received` is the time of a sentence that has no other."""
+        while self._waiting and number - self._waiting[0][0].number > FRAGMENT_WITHIN_LINES:
+            yield from _lost(self._waiting.pop(0))
+        if not (found := LINE.fullmatch(text.strip())):
+            yield number, self._clock.hear(number, text.strip())
+            return
+        line, time_nearby = _parse(number, found), self._clock.time_of(number)
+        if isinstance(line, RowOutcome):
+            yield number, line
+            return
+        if not line.time:
+            line = line._replace(time=time_nearby)
+        parts = self._take_before(line) if line.sentence.frag_cnt > 1 else []
+        if line.sentence.frag_num != len(parts) + 1:
+            yield from _lost(parts)
             parts = []
-        parts.append((number, sentence, time))
-        if sentence.frag_num != len(parts):
-            yield number, RowOutcome.lost_fragment
-        elif len(parts) < sentence.frag_cnt:
-            waiting[key] = parts
+        parts.append(line)
+        if line.sentence.frag_num != len(parts):
+            yield from _lost(parts)
+        elif len(parts) < line.sentence.frag_cnt:
+            self._waiting.append(parts)
         else:
-            numbers, sentences, times = zip(*parts, strict=True)
-            yield (
-                numbers[0],
-                _decode(AISSentence.assemble_from_iterable(sentences), next(filter(None, times), None)),
-            )
-            yield from ((at, RowOutcome.not_a_position) for at in numbers[1:])
-    yield from ((at, RowOutcome.lost_fragment) for parts in waiting.values() for at, _, _ in parts)
+            whole = AISSentence.assemble_from_iterable([part.sentence for part in parts])
+            yield parts[0].number, _decode(whole, next((part.time for part in parts if part.time), received))
+            yield from ((part.number, RowOutcome.not_a_position) for part in parts[1:])
+
+    def unfinished(self) -> Iterator[Numbered]:
+        """The rows that are left once the lines have ended."""
+        return _lost(part for parts in self._waiting for part in parts)
+
+    def _take_before(self, line: Line) -> list[Line]:
+        """The waiting fragments with this one's numbers, from its own station, since stations count alike.
+
+        In a group of tag blocks, only one line need name the station.
+        """
+        alike = [parts for parts in self._waiting if parts[0].numbering == line.numbering]
+        own = [parts for parts in alike if parts[0].station == line.station]
+        if not own and line.numbering[0] is not None and line.sentence.frag_num > 1:
+            own = [parts for parts in alike if not (parts[0].station and line.station)]
+        if not own:
+            return []
+        self._waiting = [parts for parts in self._waiting if parts is not own[-1]]
+        return own[-1]
 
 
-def _parse(found: re.Match[str]) -> tuple[AISSentence, str | None, object] | RowOutcome:
-    """The sentence, its time, and what its fragments have in common: their group, or else their station."""
+def _rows(lines: Iterable[tuple[int, str]], received: str | None = None) -> Iterator[Numbered]:
+    decoder = Decoder()
+    for number, text in lines:
+        yield from decoder.rows(number, text, received)
+    yield from decoder.unfinished()
+
+
+def _lost(parts: Iterable[Line]) -> Iterator[Numbered]:
+    return ((part.number, RowOutcome.lost_fragment) for part in parts)
+
+
+def _parse(number: int, found: re.Match[str]) -> Line | RowOutcome:
     try:
         sentence = AISSentence(found["sentence"].encode())
     except AISBaseException:
@@ -141,17 +183,16 @@ def _parse(found: re.Match[str]) -> tuple[AISSentence, str | None, object] | Row
     time = logged and (
         logged["epoch"] or "{date} {hour}:{minute}:{second}{zone}".format(**logged.groupdict("00"))
     )
+    numbering = sentence.seq_id, sentence.channel, sentence.frag_cnt
     if not found["tags"]:
-        return sentence, time, None
+        station = TRAILED_STATION.search(found["after"])
+        return Line(number, sentence, time, (None, *numbering), station and station[1])
     tags = TagBlock(found["tags"].encode())
     tags.init()  # type: ignore[no-untyped-call,unused-ignore]
     if not tags.is_valid:
         return RowOutcome.bad_checksum
-    return (
-        sentence,
-        tags.receiver_timestamp or time,
-        tags.group.group_id if tags.group else tags.source_station,
-    )
+    group = tags.group.group_id if tags.group else None
+    return Line(number, sentence, tags.receiver_timestamp or time, (group, *numbering), tags.source_station)
 
 
 def _decode(sentence: AISSentence, time: str | None) -> Record | RowOutcome:

@@ -7,6 +7,7 @@ import pytest
 from pyais import encode_dict
 
 from model.errors import UserError
+from model.tracks.rules import RowOutcome
 from tests.app.ingest.files import rows_of
 from tests.voyaging import read
 
@@ -92,10 +93,10 @@ def test_a_speed_or_course_out_of_range_is_missing_and_the_fix_stays(file):
         ("mmsi", "99 red balloons", "", True),
     ],
 )
-def test_stations_go_by_their_type_first_and_their_mmsi_second(file, column, vessel, kind, is_vessel):
+def test_stations_go_by_their_type_first_and_their_mmsi_second(column, vessel, kind, is_vessel):
     rows = "".join(f"{vessel},{kind},10,55.0{at},{1_700_000_000 + 100 * at}\n" for at in range(2))
-    _, summary = read(file, f"{column},message_type,lon,lat,time\n{rows}", as_is=False)
-    assert summary.dropped == ({} if is_vessel else {"not_a_vessel": 2})
+    found = rows_of(f"{column},message_type,lon,lat,time\n{rows}")
+    assert set(found.outcomes) == {RowOutcome.kept if is_vessel else RowOutcome.not_a_vessel}
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import pytest
 from pyais import encode_dict
 
 from model.tracks.rules import RowOutcome
+from tests.app.feeds.messages import tagged
 from tests.app.ingest.files import rows_of
 from tests.voyaging import read
 
@@ -16,10 +17,6 @@ def position(lat=55.0, **fields):
     return encode_dict(
         {"type": 1, "mmsi": MMSI, "lon": 10, "lat": lat, "speed": 9.5, "course": 350} | fields
     )[0]
-
-
-def tagged(tags, sentence):
-    return f"\\{tags}*{reduce(xor, tags.encode()):02X}\\{sentence}"
 
 
 def other(fields):
@@ -70,7 +67,7 @@ def test_a_name_comes_from_fragments_that_other_lines_separate(file):
     assert summary.dropped == {"not_a_position": 2}
 
 
-def test_every_faulty_line_is_counted_by_its_fault(file):
+def test_every_faulty_line_is_counted_by_its_fault():
     timed = tagged("c:1700000000", "")
     lines = {
         "no_time": [position()],
@@ -80,8 +77,8 @@ def test_every_faulty_line_is_counted_by_its_fault(file):
         "not_a_position": [other("IIMWV,10,R,5,N,A")],
         "not_a_vessel": [timed + position(type=4)],
     }
-    found, summary = read(file, "\n".join(line for some in lines.values() for line in some), as_is=False)
-    assert (found, summary.dropped) == ({}, {fault: len(some) for fault, some in lines.items()})
+    outcomes = rows_of("\n".join(line for some in lines.values() for line in some)).outcomes
+    assert outcomes.tolist() == [RowOutcome[fault] for fault, some in lines.items() for _ in some]
 
 
 @pytest.mark.parametrize(
