@@ -5,9 +5,11 @@ what a web page from elsewhere could make the user's browser send: a request for
 rebinding), or a cross-site write.
 """
 
+import base64
 import ipaddress
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 
 from anyio import Lock, fail_after
@@ -73,10 +75,8 @@ class Guard:
             return _unless_local(request)
         if needed == "public":
             return None
-        scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-        can_write = (
-            self._can_write.get(keys.digest_of(secret.strip())) if scheme.lower() == "bearer" else None
-        )
+        secret = _secret(request)
+        can_write = self._can_write.get(keys.digest_of(secret)) if secret else None
         if can_write is None:
             detail = "Send a valid key as `Authorization: Bearer KEY`. `clais keys add NAME` makes one."
             return problem("key-needed", detail)
@@ -87,6 +87,18 @@ class Guard:
 
     def _is_stale(self) -> bool:
         return time.monotonic() - self._read_at > KEYS_FRESH_S
+
+
+def _secret(request: Request) -> str | None:
+    """A bearer token, or a Basic password, which is all that AIS-catcher can send.
+
+    A browser adds a password that it remembers to any site's request, so none counts from a web page.
+    """
+    scheme, _, given = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "basic" and "origin" not in request.headers:
+        with suppress(ValueError):
+            return base64.b64decode(given).decode().partition(":")[2]
+    return given.strip() if scheme.lower() == "bearer" else None
 
 
 def _rights(store: Store) -> dict[str, bool] | None:
