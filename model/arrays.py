@@ -18,3 +18,10 @@ class SavedModel(NamedTuple):
 
     config: dict[str, Any]
     tensors: Columns
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """A view like that of a mapped file. numba would compile a kernel once for each of the two kinds."""
+    view = np.asarray(array).view()
+    view.flags.writeable = False
+    return view

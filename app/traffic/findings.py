@@ -7,7 +7,7 @@ from pydantic import Field
 from app.fields import instant
 from app.schemas import Point, Span, outline
 from model.tracks.trajectory import Points
-from model.traffic.anomaly import Finding, Reason
+from model.traffic.anomaly import Finding, OffRoute, Reason
 
 STRETCH_POINTS = 50
 
@@ -18,10 +18,16 @@ class UnusualStretch(Span):
     reason: Reason
     detail: str = Field(examples=["Makes 4.1 kn for 38.0 km where the traffic makes 12.6 kn."])
     score: float = Field(description="What the voyage would score for this alone.")
-    length_m: float
-    off_route_m: float = Field(description="The furthest that it gets from the traffic it is compared with.")
-    speed_kn: float | None = Field(description="Its median speed there. Null without times.")
-    usual_speed_kn: float | None = Field(description="That of the traffic there.")
+    length_m: float = Field(description="Along the voyage's points.")
+    off_route_m: float | None = Field(
+        description="The furthest that it gets from the third nearest of the voyages that the model learned "
+        "from. Null unless the reason is `off_route`."
+    )
+    speed_kn: float | None = Field(description="Its length over its time. Null without times.")
+    usual_speed_kn: float | None = Field(
+        description="That of the traffic there, or of its own type of ship if enough of those sail there. "
+        "Null if too few do."
+    )
     points: list[Point] = Field(description=f"The stretch, simplified to at most {STRETCH_POINTS}.")
 
 
@@ -30,26 +36,37 @@ def stretch_of(finding: Finding, points: Points) -> UnusualStretch:
     speed_kn, usual_kn = (
         None if math.isnan(value) else round(value, 1) for value in (finding.speed_kn, finding.usual_speed_kn)
     )
-    length = _written(finding.length_m)
-    details: dict[Reason, str] = {
-        "off_route": f"Sails {length} off the usual routes, by up to {_written(finding.off_route_m)}.",
-        "against_flow": f"Sails {length} against the flow of the traffic.",
-        "unusual_speed": f"Makes {speed_kn} kn for {length} where the traffic makes {usual_kn} kn.",
-    }
+    length, off = _written(finding.length_m), finding.off_route
+    others = "ships of its type make" if finding.is_own_type else "the traffic makes"
+    if off:
+        detail = f"Sails {length} and gets to where {_how_far(off)}."
+    elif finding.reason == "against_flow":
+        detail = f"Sails {length} against the flow of the traffic."
+    else:
+        detail = f"Makes {speed_kn} kn for {length} where {others} {usual_kn} kn."
     return UnusualStretch(
         start_index=finding.first,
         end_index=finding.last,
         start_time=instant(own["time_s"][0]),
         end_time=instant(own["time_s"][-1]),
         reason=finding.reason,
-        detail=details[finding.reason],
+        detail=detail,
         score=finding.score,
         length_m=round(finding.length_m),
-        off_route_m=round(finding.off_route_m),
+        off_route_m=round(off.distance_m) if off else None,
         speed_kn=speed_kn,
         usual_speed_kn=usual_kn,
         points=outline(own, STRETCH_POINTS),
     )
+
+
+def _how_far(off: OffRoute) -> str:
+    """A detour through busy water is near other ships throughout, so its companions are named too."""
+    from_all = f"only two of {off.voyages:,} other voyages come within {_written(off.distance_m)}"
+    if off.from_companions_m <= 2 * off.distance_m:
+        return from_all
+    alike = f"only two of the {off.companions} most like it come within {_written(off.from_companions_m)}"
+    return f"{from_all}, and to where {alike}"
 
 
 def _written(distance_m: float) -> str:

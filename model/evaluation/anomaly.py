@@ -12,6 +12,7 @@ from model.progress import Progress
 from model.tracks.geodesy import along_m, to_lon_lat, to_xyz
 from model.tracks.trajectory import Points, Trajectory, make_points
 from model.traffic.anomaly import LEGS, Reason
+from model.traffic.leg_index import ANY_TYPE
 from model.traffic.legs import legs_of
 from model.traffic.traffic import MIN_VOYAGES, Traffic, history_of, train
 
@@ -65,7 +66,7 @@ def run_trials(
         explained = np.array([reason in [found.reason for found in result.findings] for result in results])
         trials[name] = Trial(np.array([result.score for result in results]), explained if reason else None)
     progress("Scoring held-out voyages", len(copies), len(copies))
-    flows = [-traffic.leg_index.read(legs, -1).oncoming.mean() for legs in legs_of(tracks, LEGS)]
+    flows = [-traffic.leg_index.read(legs, ANY_TYPE, -1).oncoming.mean() for legs in legs_of(tracks, LEGS)]
     return trials, np.array(flows) > ONE_WAY
 
 

@@ -7,18 +7,20 @@ route of the nearest of those if it is within that route's reach.
 import copy
 import math
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from model.arrays import Floats, Floats32, Ints, Mask
-from model.compiled import kernel, vectorised
+from model.arrays import Floats, Floats32, Ints, Mask, read_only
+from model.compiled import kernel
 from model.tracks.backbone import backbone
-from model.tracks.geodesy import to_xyz
+from model.tracks.geodesy import chord_m, to_xyz
 from model.tracks.polyline import even_steps
-from model.tracks.thresholds import ANCHORAGE_M
+from model.tracks.thresholds import ANCHORAGE_M, BERTH_M
 from model.tracks.trajectory import Trajectory
+from model.traffic.lines import from_line_m
 
 NO_ROUTE = -1
 STEPS = 37  # positions evenly along a voyage
@@ -26,6 +28,7 @@ OUTLINE = slice(None, None, 4)  # ten of them, enough to tell which way a round 
 CANDIDATES = 4  # the nearest by outline, which are then measured
 ALONG_SHARE = 0.15  # of its size: voyages that start or end further apart go to different places
 LANE_M = 400.0  # lanes widen as the root of their length times this: 2 km in 10, 6 km in 100, 20 km in 1,000
+FAN = 0.15  # about 9°: a lane bends this much unremarked beyond where a receiver lost one of its ships
 
 
 def steps_of(voyages: Sequence[Trajectory]) -> Floats32:
@@ -52,7 +55,7 @@ def most_typical(sketches: Floats | Floats32, lengths_m: Floats) -> int:
 class RouteMap:
     def __init__(self, steps: Floats32, routes: Ints, reaches: Floats) -> None:
         """`routes` gives each voyage's route, or NO_ROUTE. A route's reach is a separation."""
-        self._steps, self._routes, self._reaches = np.asarray(steps), routes, reaches
+        self._steps, self._routes, self._reaches = steps, routes, reaches
         self._index(np.flatnonzero(routes != NO_ROUTE))
 
     def _index(self, members: Ints) -> None:
@@ -73,28 +76,27 @@ class RouteMap:
         return np.where(apart.min(axis=1) <= self._reaches[routes], routes, NO_ROUTE)
 
 
-def separations(steps: Floats32, others: Floats32, rows: Ints) -> Floats:
+def separations(steps: Floats32, others: Floats32, rows: Ints, along_share: float = ALONG_SHARE) -> Floats:
     """How far each voyage is from some rows of the others, where 1 is too far to be on the same route.
 
     Two voyages are separated by the greater of two things: how far apart they are at equal shares of their
-    way, against their size; and how far one strays to the side of the other, against the width of a lane.
+    way, against `along_share` of their size; and how far one strays beside the other, against a lane's width.
     """
-    steps, others = steps.view(), others.view()
-    steps.flags.writeable = others.flags.writeable = False  # so that numba compiles the kernel once
-    return _separations(steps, others, rows)
+    return _separations(read_only(steps), read_only(others), rows, along_share)
 
 
 @kernel
-def _separations(steps: Floats32, others: Floats32, rows: Ints) -> Floats:
+def _separations(steps: Floats32, others: Floats32, rows: Ints, along_share: float) -> Floats:
     apart = np.empty(rows.shape)
     for i, own in enumerate(steps):
         own_size_m = _size_m(own)
         for j, row in enumerate(rows[i]):
             other = others[row]
-            size_m = min(own_size_m, _size_m(other))
+            size_m = max(own_size_m, _size_m(other))
             along_m = math.sqrt(((own - other) ** 2).sum() / STEPS)
             aside_m = max(_aside_m(own, other), _aside_m(other, own))
-            apart[i, j] = max(along_m / (ALONG_SHARE * size_m), aside_m / math.sqrt(LANE_M * size_m))
+            lane_m = min(ALONG_SHARE * size_m + BERTH_M, math.sqrt(LANE_M * size_m))
+            apart[i, j] = max(along_m / (along_share * size_m + BERTH_M), aside_m / lane_m)
     return apart
 
 
@@ -107,18 +109,15 @@ def _size_m(steps: Floats32) -> float:
     return max(math.sqrt(12 * variance_m2), ANCHORAGE_M)
 
 
-@vectorised
-def _aside_m(own: Floats32, other: Floats32) -> float:
-    """The furthest that a voyage lies to the side of another. To run on past the other's end is not aside."""
-    x, y, z = own[:, 0].copy(), own[:, 1].copy(), own[:, 2].copy()
-    least = np.full(len(x), 1e18, np.float32)
-    for j in range(STEPS - 1):
-        u, v, w = other[j + 1, 0] - other[j, 0], other[j + 1, 1] - other[j, 1], other[j + 1, 2] - other[j, 2]
-        scale = np.float32(1 / (u * u + v * v + w * w + 1e-6))
-        low, high = np.float32(-STEPS if j == 0 else 0), np.float32(STEPS if j == STEPS - 2 else 1)
-        for i in range(len(x)):
-            a, b, c = x[i] - other[j, 0], y[i] - other[j, 1], z[i] - other[j, 2]
-            share = min(max((a * u + b * v + c * w) * scale, low), high)
-            a, b, c = a - share * u, b - share * v, c - share * w
-            least[i] = min(least[i], a * a + b * b + c * c)
-    return math.sqrt(least.max())
+@kernel
+def _aside_m(own: NDArray[Any], other: NDArray[Any]) -> float:
+    """The furthest that a voyage lies beside another, whose course is carried on past its ends as a fan."""
+    gaps_m = from_line_m(np.ascontiguousarray(own.T), other)
+    for end, inner in ((0, 1), (STEPS - 1, STEPS - 2)):
+        step_m = max(chord_m(other, end, other, inner), 1.0)
+        for i in range(STEPS):
+            from_end_m2 = chord_m(own, i, other, end) ** 2
+            beyond_m = (chord_m(own, i, other, inner) ** 2 - from_end_m2 - step_m**2) / (2 * step_m)
+            if beyond_m > 0:
+                gaps_m[i] = min(gaps_m[i], math.sqrt(max(from_end_m2 - beyond_m**2, 0)) - FAN * beyond_m)
+    return float(gaps_m.max())

@@ -16,17 +16,18 @@ from model.arrays import Columns, Ints, SavedModel
 from model.errors import TooLittleDataError
 from model.progress import Progress, quiet
 from model.tracks.trajectory import Trajectory, make_points
-from model.traffic.anomaly import LEGS, AnomalyResult, Calibration, calibrate, result_of
-from model.traffic.features import Feature, features_of
-from model.traffic.leg_index import NEIGHBOURS, LegIndex, StoredLegs, stored_legs_of
+from model.traffic.anomaly import LEGS, AnomalyResult, Calibration, score
+from model.traffic.features import AnomalyFeatures, features_of
+from model.traffic.leg_index import NEIGHBOURS, LegIndex, StoredLegs, stored_legs_of, type_code
 from model.traffic.legs import legs_of
+from model.traffic.lines import Lines, lines_of
 from model.traffic.routes import NO_ROUTE, RouteMap, most_typical, steps_of
 
 __all__ = ["NO_ROUTE", "AnomalyResult", "Traffic", "history_of", "most_typical", "train"]
 
 MIN_VOYAGES = 40  # fewer cannot tell one in twenty from the rest
 MAX_VOYAGES, MAX_POINTS = 20_000, 8_000_000  # worth learning from: memory then stays near a gigabyte
-REFERENCE_VOYAGES = 4_000  # the share above 0.95 is then within 0.007 of 0.05, nineteen times in twenty
+REFERENCE_VOYAGES = 6_000  # a type that makes one voyage in fifty then has enough to be ranked by
 
 
 def train(voyages: Mapping[int, Trajectory], *, seed: int = 0, progress: Progress = quiet) -> SavedModel:
@@ -40,19 +41,19 @@ def train(voyages: Mapping[int, Trajectory], *, seed: int = 0, progress: Progres
         )
     keys = np.sort(np.fromiter(islice(voyages, MAX_VOYAGES), np.int64))
     known = [voyages[key] for key in keys.tolist()]
-    index = LegIndex(_read_only(stored_legs_of(known)), np.ones(len(known), np.bool_))
-    reference = np.random.default_rng(seed).permutation(len(known))[:REFERENCE_VOYAGES].tolist()
-    strengths = np.empty((len(Feature), len(reference)))
-    for at, legs in enumerate(legs_of([known[row].points for row in reference], LEGS)):
-        strengths[:, at] = features_of(legs, index.read(legs, reference[at])).strengths
-        progress("Learning what is usual", at + 1, len(reference))
+    index = LegIndex(stored_legs_of(known), lines_of(known), np.ones(len(known), np.bool_))
+    rows = np.random.default_rng(seed).permutation(len(known))[:REFERENCE_VOYAGES].tolist()
+    types, features = [type_code(known[row]) for row in rows], list[AnomalyFeatures]()
+    for row, code, legs in zip(rows, types, legs_of([known[row].points for row in rows], LEGS), strict=True):
+        features.append(features_of(legs, index.read(legs, code, row)))
+        progress("Learning what is usual", len(features), len(rows))
     steps = steps_of(known)
     routes, reaches = find_routes(steps, progress)
     on_route = np.mean(RouteMap(steps, routes, reaches).routes_of(steps) != NO_ROUTE)
     quality = f"{on_route:.0%} of {len(known):,} voyages are on one of {len(reaches):,} routes."
     return SavedModel(
         {"routes": len(reaches), "quality": quality},
-        {"keys": keys, "routes": routes, "reaches": reaches} | calibrate(strengths)._asdict(),
+        {"keys": keys, "routes": routes, "reaches": reaches} | Calibration.fit(features, np.array(types)),
     )
 
 
@@ -61,7 +62,8 @@ def history_of(saved: SavedModel, voyages: Mapping[int, Trajectory]) -> Columns:
     is_given = np.isin(saved.tensors["keys"], list(voyages))
     keys, routes = saved.tensors["keys"][is_given], saved.tensors["routes"][is_given]
     known = [voyages[key] for key in keys.tolist()]
-    return {"keys": keys, "routes": routes, "steps": steps_of(known)} | stored_legs_of(known)._asdict()
+    geometry = stored_legs_of(known)._asdict() | lines_of(known)._asdict()
+    return {"keys": keys, "routes": routes, "steps": steps_of(known)} | geometry
 
 
 class Traffic:
@@ -69,10 +71,11 @@ class Traffic:
 
     def __init__(self, saved: SavedModel, history: Columns) -> None:
         self._keys = history["keys"]  # in rising order
-        self._usual = Calibration(*(saved.tensors[name] for name in Calibration._fields))
+        self._usual = Calibration(saved.tensors)
         self._route_map = RouteMap(history["steps"], history["routes"], saved.tensors["reaches"])
         stored = StoredLegs(*(history[name] for name in StoredLegs._fields))
-        self.leg_index = LegIndex(_read_only(stored), np.ones(len(self._keys), np.bool_))
+        lines = Lines(*(history[name] for name in Lines._fields))
+        self.leg_index = LegIndex(stored, lines, np.ones(len(self._keys), np.bool_))
 
     def without(self, keys: Sequence[int] | Ints) -> Self:
         """The same model, in which these voyages shape no answer."""
@@ -80,10 +83,8 @@ class Traffic:
         if np.array_equal(present, self.leg_index.present):
             return self
         narrowed = copy.copy(self)
-        narrowed.leg_index, narrowed._route_map = (
-            self.leg_index.among(present),
-            self._route_map.among(present),
-        )
+        narrowed.leg_index = self.leg_index.among(present)
+        narrowed._route_map = self._route_map.among(present)
         return narrowed
 
     def warm_up(self) -> None:
@@ -104,14 +105,6 @@ class Traffic:
         rows[self._keys[rows] != keys] = -1
         all_legs = legs_of([voyage.points for voyage in voyages], LEGS)
         return [
-            result_of(legs, self.leg_index.read(legs, row), self._usual)
-            for legs, row in zip(all_legs, rows.tolist(), strict=True)
+            score(voyage, legs, row, self.leg_index, self._usual)
+            for voyage, legs, row in zip(voyages, all_legs, rows.tolist(), strict=True)
         ]
-
-
-def _read_only(stored: StoredLegs) -> StoredLegs:
-    """As a mapped file's arrays are, so that numba compiles each kernel once."""
-    views = [np.asarray(column).view() for column in stored]
-    for view in views:
-        view.flags.writeable = False
-    return StoredLegs(*views)

@@ -55,8 +55,9 @@ def test_routes_and_scores_follow_the_store(store):
         assert len(listed) == len(scores) == 101
         assert list(scores.values()) == sorted(scores.values(), reverse=True)
         assert east["representative_id"] not in scores
-        assert scores["rogue"] == 1
-        assert scores["west-3"] == client.post("/anomaly", json={"trajectory_id": "west-3"}).json()["score"]
+        assert listed[1]["score"] < scores["rogue"] < 1
+        asked = client.post("/anomaly", json={"trajectory_id": "west-3"}).json()
+        assert scores["west-3"] == pytest.approx(asked["score"], abs=1e-5)
         assert client.get("/anomalies?min_score=0.9").json()["total"] == sum(
             s >= 0.9 for s in scores.values()
         )

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from model.traffic.traffic import NO_ROUTE
@@ -32,3 +33,31 @@ def test_voyages_that_have_nothing_in_common_make_no_route():
 def test_a_new_voyage_joins_a_route_only_if_it_sails_all_of_it():
     half, wrong_way = line((19.7, 10), (20, 10)), passage("west", north_deg=-0.1)
     assert routes_of(scheme(), [passage("west"), half, wrong_way])[-3:] == [1, NO_ROUTE, NO_ROUTE]
+
+
+def round_the_islands(offsets_km, seed=0):
+    """Voyages of 650 km with the same ends, whose middles lie so far to the north."""
+    jitter_km = np.random.default_rng(seed).normal(0, 1, len(offsets_km))
+    return [line((20, 10), (22, lat), (24, lat), (26, 10)) for lat in 10 + (offsets_km + jitter_km) / 111]
+
+
+@pytest.mark.parametrize(("each", "between"), [(8, 0), (100, 0), (100, 60)])
+def test_two_long_lanes_with_the_same_ends_are_two_routes(each, between):
+    offsets_km = np.r_[np.full(each, 30), np.full(each, -30), np.linspace(-30, 30, between)]
+    routes = routes_of(round_the_islands(offsets_km) + scheme())
+    north, south = (set(routes[at : at + each]) for at in (0, each))
+    assert len(north) == len(south) == 1
+    assert north != south
+    assert NO_ROUTE not in north | south
+
+
+def test_no_route_of_a_fan_is_wider_than_two_lanes():
+    offsets_km = np.linspace(-60, 60, 300)
+    routes = np.array(routes_of(round_the_islands(offsets_km)))
+    assert routes.max() >= 3
+    assert all(np.ptp(offsets_km[routes == route]) < 40 for route in range(routes.max() + 1))
+
+
+def test_groups_too_small_for_a_route_do_not_make_one_together():
+    ferries = [line((lon, 10), (lon, 10.1)) for lon in range(10) for _ in range(7)]
+    assert set(routes_of(ferries + scheme())[:70]) == {NO_ROUTE}

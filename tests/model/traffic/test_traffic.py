@@ -25,7 +25,7 @@ def test_a_saved_model_holds_no_positions_or_ids(saved):
         "quality": "100% of 290 voyages are on one of 2 routes.",
     }
     assert saved.tensors["keys"].tolist() == sorted(VOYAGES)
-    assert all(abs(tensor[np.isfinite(tensor)]).max() < 10_000 for tensor in saved.tensors.values())
+    assert all(tensor.max() < 10_000 for tensor in saved.tensors.values())
 
 
 def test_the_history_can_be_mapped_from_files(saved, tmp_path):
@@ -45,7 +45,7 @@ def test_deleted_voyages_shape_no_answer(saved, gone, left):
     derived_again = Traffic(saved, history_of(saved, {key: VOYAGES[key] for key in keys_of(left)}))
     for traffic in (whole.without(keys_of(gone)), derived_again):
         assert traffic.routes_of([passage(gone)]) == NO_ROUTE != traffic.routes_of([passage(left)])
-        assert traffic.score([passage(gone)], [-1])[0].score == 1
+        assert traffic.score([passage(gone)], [-1])[0].score > 0.99
     assert whole.score([passage(gone)], [-1])[0].score < 0.9
 
 
@@ -57,5 +57,5 @@ def test_any_part_of_the_history_gives_answers(saved, count):
     for traffic in (part, whole.without(keys[count:])):
         traffic.warm_up()
         [(score, _)] = traffic.score([passage("east", north_deg=-1)], keys[:1])
-        assert score == (count > 20)
+        assert score == pytest.approx(float(count > 20), abs=0.01)
         assert (traffic.routes_of([VOYAGES[keys[0]]]) == NO_ROUTE) == (count == 0)
