@@ -11,19 +11,17 @@ from functools import cached_property, wraps
 from typing import TYPE_CHECKING, Any, get_args, get_origin, get_type_hints
 from urllib.parse import urlencode
 
-from anyio import move_on_after, to_thread
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, TypeAdapter
 from pydantic.fields import FieldInfo
 from pydantic_core import to_json
-from starlette.requests import ClientDisconnect
-from starlette.types import Receive, Scope, Send
+from starlette.types import Scope
 from typing_extensions import is_typeddict
 
 from app import budget
-from app.api.admission import MIN_UPLOAD_BYTES_S, UPLOAD_S, Visit
+from app.api.downloads import MEDIA_TYPES, Download
 from app.schemas import Page
 from model.errors import AnswerTooLargeError
 
@@ -32,15 +30,7 @@ if TYPE_CHECKING:
 
     from app.export.flattening import Flattener
 
-MEDIA_TYPES = {
-    "csv": "text/csv",
-    "geojson": "application/geo+json",
-    "parquet": "application/vnd.apache.parquet",
-}
 UNPAGED_LISTS = ("results", "matches", "positions", "destinations", "points")  # what answers call them
-PIECE_BYTES = 1 << 20  # a client that stops reading is noticed within the time that one piece may take
-# A CSV file has no end of its own to leave out. An open quote makes its reader fail.
-BROKEN_CSV = b'"This list is incomplete, since the service failed while sending it. Ask again.\n'
 
 FORMAT_PARAMETER = {
     "name": "format",
@@ -111,7 +101,7 @@ class WholeList:
         from app.export.formats import encoded
 
         pieces = encoded(name, self._pages(_Options(self.route, arguments), wants_lines=name != "csv"))
-        return Download(name, self.path[-1], next(pieces), pieces)  # so far, an error is an ordinary answer
+        return Download(name, self.path[-1], pieces)
 
     def _pages(self, options: "_Options", *, wants_lines: bool) -> Iterator["pa.Table"]:
         if wants_lines and options.get("geometry_points") is None:
@@ -174,40 +164,3 @@ class _Options:
     def most(self, name: str) -> int | None:
         limits = self._fields[name].metadata if name in self else ()
         return next((limit.le for limit in limits if hasattr(limit, "le")), None)
-
-
-class Download(Response):
-    """A file that is made as it is sent. A failure leaves the answer unended, which cuts the connection."""
-
-    def __init__(self, format_name: str, list_name: str, first: bytes, rest: Iterator[bytes]) -> None:
-        self.status_code, self.media_type, self.background = 200, MEDIA_TYPES[format_name], None
-        disposition = f'attachment; filename="{list_name}.{format_name}"'
-        self.init_headers({"Content-Disposition": disposition, "Accept-Ranges": "none"})
-        self._piece: bytes | None = first
-        self._rest, self._broken_end = rest, BROKEN_CSV if format_name == "csv" else b""
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        visit: Visit = scope["visit"]
-        await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
-        try:
-            while self._piece is not None and scope["method"] != "HEAD":
-                async with visit.resting():
-                    await _send_in_time(send, self._piece)
-                self._piece = await to_thread.run_sync(next, self._rest, None)
-        except Exception as error:
-            if visit.has_left or isinstance(error, ClientDisconnect):
-                raise ClientDisconnect from None
-            await _send_in_time(send, self._broken_end)
-            raise RuntimeError("a list failed after its first page was sent") from error
-        await send({"type": "http.response.body"})
-
-
-async def _send_in_time(send: Send, body: bytes) -> None:
-    """A client must read as fast as it would have to upload."""
-    for start in range(0, len(body), PIECE_BYTES):
-        with move_on_after(UPLOAD_S + PIECE_BYTES / MIN_UPLOAD_BYTES_S) as sending:
-            await send(
-                {"type": "http.response.body", "body": body[start : start + PIECE_BYTES], "more_body": True}
-            )
-        if sending.cancelled_caught:
-            raise ClientDisconnect

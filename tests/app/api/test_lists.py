@@ -3,6 +3,8 @@
 import io
 import json
 import socket
+import subprocess
+import sys
 import time
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
@@ -18,14 +20,17 @@ from fastapi import Query, Response
 from pydantic import BaseModel, Field
 
 from app import budget
-from app.api import admission, lists
+from app.api import admission, downloads
 from app.api.access import router_for
 from app.fields import Strict
 from app.schemas import Page, Point, Span
 from app.settings import Settings
+from app.store.store import Store
 from model import deadline
 from model.errors import UserError
+from tests.builders import traffic
 from tests.running import problem_of, serving_app, until
+from tests.stocking import put
 
 NOON = datetime(2020, 12, 8, 12, tzinfo=UTC)
 FORMATS = ("csv", "geojson", "parquet")
@@ -112,8 +117,8 @@ def server(tmp_path_factory):
         rows = [Lane(id=str(len(own)), path=[Point(lon=x, lat=y) for x, y in own]) for own in PATHS]
         return Lanes(lanes=rows[int(cursor) : end], total=4, next_cursor=str(end) if end < 4 else None)
 
-    settings = Settings(home=tmp_path_factory.mktemp("lists"), max_work_s=3)
-    with serving_app(settings, lambda app: app.include_router(router)) as server.api:
+    server.settings = Settings(home=tmp_path_factory.mktemp("lists"), max_work_s=3)
+    with serving_app(server.settings, lambda app: app.include_router(router)) as server.api:
         yield server
 
 
@@ -176,7 +181,7 @@ def test_text_stays_text_in_csv(rig):
 def test_a_post_that_answers_with_ready_json_gives_the_same_file(rig, name):
     posted = rig.api.post(f"/meetings?format={name}", json={})
     assert posted.content == rig.api.get(f"/meetings?format={name}").content
-    assert posted.headers["content-type"].startswith(lists.MEDIA_TYPES[name])
+    assert posted.headers["content-type"].startswith(downloads.MEDIA_TYPES[name])
 
 
 def test_lines_are_cut_at_the_antimeridian(rig):
@@ -245,10 +250,52 @@ def test_pages_shrink_to_fit_the_budget(rig):
     assert rig.calls == [(0, 4), (0, 1), (1, 1), (2, 1)]
 
 
-def test_head_makes_only_the_first_page(rig):
-    headers = rig.api.head("/meetings?format=parquet").headers
-    assert headers["content-disposition"] == 'attachment; filename="meetings.parquet"'
-    assert ("content-length" in headers, rig.calls) == (False, [(0, 4)])
+def test_gdal_reads_by_ranges_as_qgis_does(rig):
+    script = "import pyogrio, sys; print(len(pyogrio.read_dataframe(sys.argv[1])))"  # it holds the GIL
+    url = rig.url("/meetings?format=geojson&count=40&name_chars=20000")
+    assert subprocess.check_output([sys.executable, "-c", script, url], text=True, timeout=100) == "40\n"
+    assert len(rig.calls) == 10
+
+
+def test_ranges_are_parts_of_the_file_that_head_measured(rig):
+    path = "/meetings?format=parquet&count=9"
+
+    def part(span):
+        response = rig.api.get(path, headers={"Range": f"bytes={span}"})
+        return response.status_code, response.content
+
+    whole = rig.api.get(path).content
+    assert part("0-1") == (200, whole)
+    rig.calls.clear()
+    assert rig.api.head(path).headers["content-length"] == str(len(whole))
+    for span, own in {"0-3": whole[:4], "-8": whole[-8:], "5-": whole[5:], "9-999999": whole[9:]}.items():
+        assert part(span) == (206, own)
+    assert part("999999-") == (416, b"")
+    assert len(rig.calls) == 3
+
+
+def test_a_kept_file_outlasts_a_write_but_not_an_erasure(rig):
+    def is_made_by(method, **headers):
+        rig.calls.clear()
+        assert rig.api.request(method, "/meetings?format=csv&count=2", headers=headers).is_success
+        return bool(rig.calls)
+
+    with Store(rig.settings) as store:
+        assert [is_made_by("HEAD"), is_made_by("HEAD")] == [True, False]
+        put(store, traffic(1))
+        assert [is_made_by("GET", Range="bytes=0-"), is_made_by("HEAD")] == [False, True]
+        with store.writing() as write:
+            write.note(erased=write.revision.number)
+        assert is_made_by("GET", Range="bytes=5-")
+
+
+def test_a_file_too_large_to_keep_comes_only_whole(rig, monkeypatch):
+    monkeypatch.setattr(downloads, "MAX_KEPT_BYTES", 100)
+    headers = rig.api.head("/meetings?format=csv&count=999").headers
+    assert headers["content-disposition"] == 'attachment; filename="meetings.csv"'
+    assert ("content-length" in headers, len(rig.calls)) == (False, 1)
+    ranged = rig.api.get("/meetings?format=csv&count=999", headers={"Range": "bytes=5-"})
+    assert problem_of(ranged) == "answer-too-large"
 
 
 def test_a_client_that_leaves_stops_the_work(rig):
@@ -275,6 +322,6 @@ def test_openapi_shows_the_formats(rig):
         assert paths[path][method]["parameters"][-1]["schema"]["enum"] == ["json", *FORMATS]
         assert list(paths[path][method]["responses"]["200"]["content"]) == [
             "application/json",
-            *lists.MEDIA_TYPES.values(),
+            *downloads.MEDIA_TYPES.values(),
         ]
     assert "parameters" not in paths["/compare"]["post"]
