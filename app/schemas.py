@@ -1,15 +1,18 @@
 """The forms of a trajectory in answers."""
 
 import math
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated, Any, NotRequired
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
 from app import budget
 from app.fields import Instant, Latitude, Longitude, Number, instant
 from app.search.catalogue import Entry
+from app.store.places import NO_PLACE, Label, Places
 from model.tracks.geodesy import to_xyz
 from model.tracks.polyline import douglas_peucker
 from model.tracks.trajectory import EndReason, Points
@@ -35,8 +38,11 @@ class Line(BaseModel):
 
 
 class Page(BaseModel):
-    total: int = Field(description="How many there are on all pages.")
     next_cursor: str | None = Field(description="Pass it as `cursor` for the next page. Null on the last.")
+
+
+class CountedPage(Page):
+    total: int = Field(description="How many there are on all pages.")
 
 
 class Summary(BaseModel):
@@ -51,13 +57,17 @@ class Summary(BaseModel):
     length_m: float = Field(description="Distance sailed.")
     point_count: int
     end_reason: EndReason | None = Field(description="Why the voyage ended. Null if it was stored as given.")
+    origin_id: str | None = Field(description="The place that it set out from, if any.")
+    origin_name: str | None
+    destination_id: str | None = Field(description="The place where it stopped, if any.")
+    destination_name: str | None
 
 
 class Listed(Summary):
     points: list[Point] | None = Field(None, description="If `geometry_points` was given.")
 
 
-class TrajectoryPage(Page):
+class TrajectoryPage(CountedPage):
     trajectories: list[Listed]
 
 
@@ -75,10 +85,19 @@ class Span(BaseModel):
     end_time: datetime | None
 
 
-def summary_of(entry: Entry) -> dict[str, Any]:
+def summary_of(entry: Entry, origin: Label = NO_PLACE, destination: Label = NO_PLACE) -> dict[str, Any]:
     """The fields of a Summary."""
-    fields = entry._asdict()
-    return {"start_time": instant(fields.pop("start_s")), "end_time": instant(fields.pop("end_s")), **fields}
+    fields: dict[str, Any] = dict(zip(entry._fields[:-2], entry, strict=False))
+    fields["start_time"], fields["end_time"] = instant(fields.pop("start_s")), instant(fields.pop("end_s"))
+    fields["origin_id"], fields["origin_name"] = origin
+    fields["destination_id"], fields["destination_name"] = destination
+    return fields
+
+
+def summaries_of(entries: Sequence[Entry], places: Places) -> list[dict[str, Any]]:
+    """With the places at their ends."""
+    ends = places.labels(places.circles.holding(np.array([own[-2:] for own in entries], np.int64).ravel()))
+    return list(map(summary_of, entries, ends[::2], ends[1::2]))
 
 
 def outline(points: Points, most: int = GEOMETRY_POINTS) -> list[Point]:

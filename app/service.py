@@ -1,5 +1,6 @@
 """Every use of clais. Endpoints and commands only parse what they are given, call this, and format."""
 
+import contextvars
 import gc
 import hashlib
 import threading
@@ -9,16 +10,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from app.forecast.forecasts import Forecasts
+from app.live.intake import Intake
+from app.live.positions import Positions
 from app.registry import training
 from app.registry.following import Loaded
 from app.registry.kinds import LazyEncoder, TrainOptions
-from app.schemas import Listed, StoredTrajectory, TrajectoryPage, points_out, summary_of
+from app.schemas import Listed, StoredTrajectory, TrajectoryPage, points_out, summaries_of
 from app.search import comparing, listing, pipeline
 from app.search.catalogue import entry_of
 from app.search.filters import Filter
 from app.search.pipeline import Matches, SearchOptions
 from app.search.snapshot import Snapshot
-from app.store import loads, trajectories
+from app.store import loads, places, trajectories
 from app.store.bulk import in_chunks
 from app.store.models import KindName
 from app.store.store import Store
@@ -26,6 +29,9 @@ from app.traffic import answers as traffic
 from app.traffic.answers import Anomaly, AnomalyPage, RoutePage
 from app.upkeep import Upkeep
 from app.voyages import deriving, forgetting
+from app.whereabouts.learning import learn_places
+from app.whereabouts.ports import Ports
+from app.whereabouts.vessels import Vessels
 from app.worker import Worker
 from model.arrays import Floats32, Ints, Mask
 from model.errors import UserError
@@ -43,15 +49,24 @@ MAX_NAMED_POINTS = 5_000_000  # of the stored trajectories that one call may nam
 class Service:
     def __init__(self, store: Store) -> None:
         self.store, self.settings = store, store.settings
+        if deriving.derive_after_upgrade(store):
+            learn_places(store)
         self.upkeep = Upkeep(store)
         self.snapshots = self.upkeep.snapshots
         self.forecasts = Forecasts(self.upkeep)
+        self.vessels, self.ports = Vessels(store), Ports(store)
+        self.live, self.positions = Intake(self.upkeep), Positions(store, self.forecasts)
         self.worker = Worker(self.upkeep)
         self.warm = threading.Event()
 
     def start(self) -> None:
         """For a server: warm up, and then follow the store, in the background."""
         self.worker.start(self._warm_up)
+        self.live.start()
+
+    def stop(self) -> None:
+        self.worker.stop()
+        self.live.stop()
 
     # Trajectories
 
@@ -70,7 +85,8 @@ class Service:
 
     def trajectory(self, trajectory_id: str) -> StoredTrajectory:
         [found] = self.stored([trajectory_id])
-        summary = summary_of(entry_of(found, to_xyz(found.points)))
+        known = places.at(self.store, self.store.head())
+        [summary] = summaries_of([entry_of(found, to_xyz(found.points))], known)
         return StoredTrajectory(**summary, stop_s=found.stop_s, points=points_out(found.points))
 
     def selected(self, narrowed: Filter) -> tuple[Snapshot, Ints]:
@@ -96,7 +112,7 @@ class Service:
         new = [replace(own, id=own.id or _id_of(own)) for own in given]
         distinct = {own.id: own for own in new}
         with self.store.writing() as write:
-            forgetting.release(write, list(distinct))
+            forgetting.release(write, list(distinct), self.settings.max_points)
             trajectories.put(write, list(distinct.values()))
         self.upkeep.settle()
         return [own.id for own in new]
@@ -104,16 +120,9 @@ class Service:
     def delete(self, trajectory_id: str) -> None:
         with self.store.writing() as write:
             ids = [found.id for found in trajectories.get(write.connection, [trajectory_id])]
-            forgetting.release(write, ids)
+            forgetting.release(write, ids, self.settings.max_points)
             trajectories.remove(write, ids)
         self.upkeep.settle()
-
-    def read_text(self, name: str, text: str) -> tuple[list[Trajectory], dict[str, int]]:
-        """The trajectories in a file's text, and the rows left out by reason. Nothing is stored."""
-        from app.ingest.queries import read_as_is  # imports pyarrow, which no other request needs
-        from app.ingest.sources import in_memory
-
-        return read_as_is(in_memory(name, text.encode()))
 
     # Search
 
@@ -139,9 +148,10 @@ class Service:
 
     # Routes and anomalies
 
-    def routes(self, cursor: str | None, limit: int) -> RoutePage:
+    def routes(self, narrowed: Filter, cursor: str | None, limit: int) -> RoutePage:
         snapshot = self.snapshots.current()
-        return traffic.routes(self.store, snapshot, self._traffic(snapshot), cursor, limit)
+        live, passes = self._traffic(snapshot), self._passes(snapshot, narrowed)
+        return traffic.routes(self.store, snapshot, live, passes, cursor, limit)
 
     def anomaly(self, voyage: Trajectory) -> Anomaly:
         with self.store.reading() as connection:
@@ -162,16 +172,16 @@ class Service:
     def ingest(self, run: "Run", paths: Sequence[Path]) -> None:
         """Store the files as one load, and make their voyages searchable."""
         run.into(self.store, paths)
+        learn_places(self.store)
         self.upkeep.settle(run.progress)
         self.snapshots.tidy(run.progress)
 
     def erase(self, erasure: forgetting.Erasure, progress: Progress) -> None:
         """Leave no trace of it in the store or in this machine's files. Other machines' workers follow."""
+        self.live.absorb(finish=False)
         with self.store.writing() as write:
             forgetting.erase(write, erasure, self.settings.max_points, progress)
-        self.upkeep.settle(progress)
-        self.upkeep.tidy(progress)
-        self.store.reclaim()
+        contextvars.Context().run(self._after_erasing, progress)  # no deadline may stop this
 
     def derive(self, preset: str | None, progress: Progress) -> int:
         """Split every vessel's fixes into voyages again. Returns the number of voyages that changed."""
@@ -180,6 +190,7 @@ class Service:
                 loads.set_preset(write, preset)
             rules = loads.rules_of(loads.preset(write.connection), self.settings.max_points)
             written = deriving.derive_again(write, deriving.spans_of(write.connection), rules, progress)
+        learn_places(self.store)
         self.upkeep.settle(progress)
         self.upkeep.tidy(progress)
         return written
@@ -199,6 +210,12 @@ class Service:
 
     def is_training(self) -> bool:
         return training.is_training(self.store)
+
+    def _after_erasing(self, progress: Progress) -> None:
+        learn_places(self.store)
+        self.upkeep.settle(progress)
+        self.upkeep.tidy(progress)
+        self.store.reclaim()
 
     def _passes(self, snapshot: Snapshot, narrowed: Filter | None) -> Mask:
         passes = narrowed.passes(self.store, snapshot) if narrowed else snapshot.alive

@@ -22,4 +22,7 @@ class Settings(BaseSettings):
     max_answer_points: PositiveInt = Field(default=250_000, description="Most points in one answer.")
     max_work_s: PositiveFloat = Field(default=30, description="Seconds of work that one request may take.")
     max_requests: PositiveInt = Field(default=128, description="Requests that one worker holds in each lane.")
+    aisstream_key: SecretStr | None = Field(
+        default=None, description="Key that `clais listen` gives aisstream."
+    )
     tile_url: str | None = Field(default=None, description="Map tiles for the page, with {z}, {x} and {y}.")

@@ -29,9 +29,7 @@ class Upkeep:
 
         Scoring many voyages is left to a server's worker, unless it is to be done `in_full`.
         """
-        contextvars.Context().run(
-            self._settle, progress, in_full
-        )  # the write stands: no deadline may stop this
+        contextvars.Context().run(self._settle, progress, in_full)  # no deadline may stop this
 
     def tidy(self, progress: Progress = quiet) -> None:
         """The slow work that no answer waits for: new indexes, and files without what was deleted."""

@@ -144,7 +144,7 @@ def report(name: str, tracks: list[Points]) -> None:
     points = np.concatenate(tracks)
     vessel = np.repeat(np.arange(len(tracks)), [len(track) for track in tracks])
     points = points[canonical_order(points, vessel)]
-    found, _ = derive(points, vessel, Rules())
+    found = derive(points, vessel, Rules()).voyages
     silent_s = np.where(np.diff(vessel) == 0, np.diff(points["time_s"]), np.nan)
     silent_s = np.r_[silent_s, np.nan]  # after each fix; NaN after a vessel's last
     cuts, scraps, broken_off, errors = 0, 0, 0, []

@@ -5,6 +5,10 @@ class UserError(Exception):
     """Its message names the cause and the fix, and is shown without a traceback."""
 
 
+class UnknownIdError(UserError):
+    """Nothing in the store has that id."""
+
+
 class TooLittleDataError(UserError):
     """There is not enough to learn from or to evaluate on."""
 

@@ -5,7 +5,7 @@ import numpy as np
 from app.ingest.job import Run
 from app.ingest.options import ReadOptions
 from app.service import Service
-from app.store import fixes, trajectories
+from app.store import events, fixes, tracks, trajectories, vessels
 from app.store.fixes import Labelled
 from model.tracks.geodesy import DEGREE_M, KNOT_M_S
 from model.tracks.trajectory import make_points
@@ -57,6 +57,20 @@ def stored_fixes(store):
             said = (chunk.label.details, chunk.label.is_deleted)
             own = [(fix["time_s"], fix.tobytes(), *said) for fix in Labelled.of([chunk]).fixes]
             found[chunk.label.vessel_id] = sorted(found.get(chunk.label.vessel_id, []) + own, key=repr)
+    return found
+
+
+def whereabouts(store):
+    """Every vessel, event and day's track, in a form that can be compared."""
+    with store.reading() as connection:
+        found = {own.id: [own] for own in vessels.where(connection)}
+        for own in sorted(events.where(connection), key=lambda own: repr(own.event)):
+            found[own.vessel_id].append(own.event)
+        for day in tracks.days(connection, -np.inf, np.inf):
+            own, ids = tracks.read(connection, day)
+            for number, name in enumerate(ids):
+                is_own = own.vessel == number
+                found[name].append((day, own.fixes[is_own].tobytes(), own.state[is_own].tobytes()))
     return found
 
 

@@ -19,12 +19,15 @@ from app.api.routes import (
     health,
     models,
     page,
+    places,
+    positions,
     predict,
     read,
     similar,
     simplify,
     traffic,
     trajectories,
+    vessels,
 )
 from app.service import Service
 from app.settings import Settings
@@ -39,6 +42,11 @@ ROUTERS = (
     traffic.router,
     trajectories.writing_router,
     trajectories.router,
+    vessels.writing_router,
+    vessels.router,
+    places.writing_router,
+    places.router,
+    positions.router,
     read.router,
     models.router,
 )
@@ -86,4 +94,4 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
         app.state.service = service = Service(store)
         service.start()
         yield
-        service.worker.stop()
+        service.stop()

@@ -72,6 +72,7 @@ def delete(
     if len(chosen) != 1:
         raise typer.BadParameter("give one of --vessel, --before and --load")
     with open_service() as service:
+        service.live.absorb(finish=False)
         with service.store.reading() as connection:
             reports, vessels, trajectories = chosen[0].amount(connection)
         touched = "the voyages around them" if trajectories is None else f"{trajectories:,} trajectories"

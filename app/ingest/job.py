@@ -4,6 +4,7 @@ The files are read, and the voyages derived, before the write begins, so other w
 are stored. All is stored in one transaction, so a run that fails or is killed leaves the store as it was.
 """
 
+import math
 import os
 import pickle
 from collections.abc import Callable, Iterator, Sequence
@@ -22,13 +23,14 @@ from app.ingest.reading import Reading
 from app.ingest.rejects import rejects_to
 from app.ingest.spool import Rows, Spool, scratch_file
 from app.ingest.summary import Summary
-from app.store import fixes, loads
+from app.store import events, fixes, loads
 from app.store.fixes import Label, Labelled
-from app.store.store import Revision, Store, Write, head
+from app.store.store import Store, Write, head
+from app.store.tracks import Span
 from app.voyages import deriving, forgetting, given, history
-from app.voyages.deriving import Changes
 from app.voyages.given import GivenChanges
-from app.voyages.history import Span, VesselHistory
+from app.voyages.history import VesselHistory
+from app.voyages.reconciling import Changes
 from model.errors import UserError
 from model.progress import Progress, quiet
 from model.tracks.rules import RowOutcome, Rules
@@ -46,35 +48,49 @@ class Run:
     preset: str | None = None  # None takes the store's
     rejects: Path | None = None
     cluster: str | None = None
+    hold_after_s: float = math.inf  # voyages that are still under way after this are not stored yet
     summary: Summary = field(default_factory=Summary, init=False)
 
-    def into(self, store: Store, paths: Sequence[Path]) -> Revision:
+    def into(self, store: Store, paths: Sequence[Path]) -> None:
         """Store the files as one load."""
         with store.reading() as connection:
             self._rules(connection)  # a wrong preset is refused before the files are read
             earlier = [load.files for load in loads.every(connection)]
-        home = store.settings.home
-        home.mkdir(parents=True, exist_ok=True)
-        with self._spooled(paths, home, earlier) as spool, scratch_file(home) as backlog:
+        store.settings.home.mkdir(parents=True, exist_ok=True)
+        with self._spooled(paths, store.settings.home, earlier) as spool:
+            self.store(store, spool, lambda connection: head(connection).last_load + 1, self._record)
+
+    def store(
+        self,
+        store: Store,
+        spool: Spool,
+        load_of: Callable[[Connection], int],
+        record: Callable[[Write, int], None],
+    ) -> None:
+        """The one way into the fixes, for files and for feeds."""
+        with scratch_file(store.settings.home) as backlog:
             with store.reading() as connection:
-                seen, count = head(connection), 0
-                for prepared in self._voyages(spool, self._rules(connection), seen.last_load + 1, connection):
+                rules, load, count = self._rules(connection), load_of(connection), 0
+                seen = head(connection).fixes_changed, load
+                for prepared in self._voyages(spool, rules, load, connection):
                     pickle.dump(prepared, backlog, pickle.HIGHEST_PROTOCOL)
                     count += 1
             backlog.seek(0)
             with store.writing() as write:
-                plan = self._rules(write.connection), write.revision.last_load + 1, write.connection
-                is_stale = write.revision.fixes_changed != seen.fixes_changed
+                rules, load = self._rules(write.connection), load_of(write.connection)
+                is_stale = (write.revision.fixes_changed, load) != seen
                 ready = (pickle.load(backlog) for _ in range(count))
-                for rows, changes in self._voyages(spool, *plan) if is_stale else ready:
+                for rows, changes in (
+                    self._voyages(spool, rules, load, write.connection) if is_stale else ready
+                ):
                     self._account(rows, changes)
                     changes.apply(write)
-                for rows, own in self._given(spool, *plan):
+                for rows, own in self._given(spool, rules, load, write.connection):
                     self._account(rows, own)
-                    forgetting.release(write, [new.id for new in own.written], by_load=plan[1])
+                    forgetting.release(write, [new.id for new in own.written], self.max_points, by_load=load)
                     own.apply(write)
-                self._record(write)
-        return write.revision
+                events.note_silences(write)
+                record(write, load)
 
     def dry_run(self, paths: Sequence[Path]) -> Iterator[Trajectory]:
         """What an empty store would be given."""
@@ -123,7 +139,9 @@ class Run:
             spans = _spans(rows)
             unknown = {name: VesselHistory(span, history.days_of(span)) for name, span in spans.items()}
             stored = history.read(connection, spans) if connection else unknown
-            return partial(deriving.changes_of, _labelled(rows, load), stored, rules)
+            return partial(
+                deriving.changes_of, _labelled(rows, load), stored, rules, hold_after_s=self.hold_after_s
+            )
 
         done = 0
         groups = spool.groups(lambda identity: not self.as_is and identity.trajectory_id is None)
@@ -165,7 +183,7 @@ class Run:
             )
         return loads.rules_of(self.preset or stored, self.max_points)
 
-    def _record(self, write: Write) -> None:
+    def _record(self, write: Write, load: int) -> None:
         options = {
             name: value for name, value in asdict(self.options).items() if value != getattr(NO_OPTIONS, name)
         }
@@ -178,7 +196,7 @@ class Run:
             self.summary.rows_read,
             self.preset,
         )
-        self.summary.load = write.revision.last_load
+        self.summary.load = load
 
 
 def _spans(rows: Rows) -> dict[str, Span]:

@@ -129,4 +129,4 @@ def _in_order(rows: Rows, at: Ints) -> Ints:
     """Those of the rows that have a position: in time order, or in the files' if a time is missing."""
     at = at[~np.isnan(rows.fixes["lon"][at])]
     time_s = rows.fixes["time_s"][at]
-    return at if np.isnan(time_s).any() else at.take(np.argsort(time_s, kind="stable"))
+    return at if np.isnan(time_s).any() else np.asarray(at[np.argsort(time_s, kind="stable")])

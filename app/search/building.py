@@ -1,9 +1,8 @@
 """Bring the snapshot's files to the store's revision, by appending what has changed."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from sqlalchemy import Connection
 
 from app.search import catalogue, index
@@ -18,6 +17,12 @@ from model.tracks.trajectory import Trajectory, make_points
 
 MIN_WASTE_ROWS = 1_000  # fewer removed rows than this are not worth a new generation
 RESULTS_A_QUERY = 2_000
+
+
+class Unindexed(NamedTuple):
+    column: str
+    vectors: Floats32
+    old: index.Serialised | None  # the index that they have
 
 
 def update(files: Files, connection: Connection, progress: Progress) -> Files:
@@ -44,9 +49,8 @@ def update(files: Files, connection: Connection, progress: Progress) -> Files:
     for kind in live.keys() & {"encoder", "traffic"}:
         _append_results(files, connection, live[kind])
     files.manifest.revision, files.manifest.models = revision, live
-    for column, (vectors, old) in unindexed(files).items():
-        if old is None:  # later ones are built apart from updates
-            replace_index(files, column, len(vectors), index_of(column, vectors, old))
+    if (due := unindexed(files)) and due.old is None:  # later ones are built apart from updates
+        replace_index(files, due, index.build(due.vectors, None, coarse=True))
     files.commit()
     return files
 
@@ -57,23 +61,18 @@ def is_wasteful(files: Files, revision: Revision) -> bool:
     return has_erased or files.length("removed") > max(files.length("keys") / 2, MIN_WASTE_ROWS)
 
 
-def unindexed(files: Files) -> dict[str, tuple[Floats32, index.Serialised | None]]:
-    """The columns that are due for a new index, each with the one that it has."""
-    found = {}
-    for column in ("sketches", results_column(files.manifest.models.get("encoder"))):
-        old, rows = index_column(files, column), files.length(column)
-        if rows and (not old or rows - int(old.rpartition(".")[2]) > index.MAX_UNINDEXED):
-            found[column] = files.read(column), files.read(old) if old else None
-    return found
+def unindexed(files: Files) -> Unindexed | None:
+    """The embeddings, if they are due for a new index."""
+    column = results_column(files.manifest.models.get("encoder"))
+    old, rows = index_column(files, column), files.length(column)
+    if rows and (not old or rows - int(old.rpartition(".")[2]) > index.MAX_UNINDEXED):
+        return Unindexed(column, files.read(column), files.read(old) if old else None)
+    return None
 
 
-def index_of(column: str, vectors: Floats32, old: index.Serialised | None) -> index.Serialised:
-    return index.build(vectors, old, coarse=column != "sketches")  # sketches are places, anywhere on Earth
-
-
-def replace_index(files: Files, column: str, rows: int, built: NDArray[Any]) -> None:
-    _forget(files, f"{column}.faiss.")
-    files.append(f"{column}.faiss.{rows}", built)
+def replace_index(files: Files, due: Unindexed, built: index.Serialised) -> None:
+    _forget(files, f"{due.column}.faiss.")
+    files.append(f"{due.column}.faiss.{len(due.vectors)}", built)
 
 
 def results_column(model_id: str | None) -> str:

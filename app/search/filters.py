@@ -1,17 +1,18 @@
 """Narrow a search to some of the stored trajectories."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
+from sqlalchemy import or_, select
 
 from app.fields import Instant, Latitude, Longitude, Many, Metres, Name, Strict
 from app.search.snapshot import Snapshot
-from app.store import trajectories
+from app.store import places, tables, trajectories
 from app.store.store import Store
-from model.arrays import Mask
-from model.tracks.boxes import meets_during, pass_through, sides_of
+from model.arrays import Floats, Mask
+from model.tracks.boxes import meets_during, pass_through, sides_of, width_deg
 from model.tracks.ship_types import ShipType
 from model.tracks.trajectory import digests
 
@@ -30,6 +31,13 @@ class Box(Strict):
             raise ValueError("south is greater than north; swap them")
         return self
 
+    def holds(self, lon: Floats, lat: Floats) -> Mask:
+        return (
+            ((lon - self.west) % 360 <= width_deg(self.west, self.east))
+            & (lat >= self.south)
+            & (lat <= self.north)
+        )
+
     @classmethod
     def from_text(cls, text: str | None) -> dict[str, float] | None:
         """The fields of a box that is written as west,south,east,north."""
@@ -41,6 +49,13 @@ class Box(Strict):
             )
         except ValueError:
             raise ValueError("write it as west,south,east,north, such as -74.1,40.6,-74,40.7") from None
+
+
+BoxText = Annotated[
+    Box | None,
+    BeforeValidator(Box.from_text),
+    WithJsonSchema({"type": "string", "examples": ["-74.1,40.6,-74,40.7"]}),
+]
 
 
 class Filter(Strict):
@@ -55,6 +70,9 @@ class Filter(Strict):
     min_length_m: Metres | None = Field(None, description="Sails at least this far.")
     max_length_m: Metres | None = Field(None, description="Sails at most this far.")
     route_id: Name | None = Field(None, description="On this route; see GET /routes.")
+    origin_id: Name | None = Field(None, description="Set out from this place; see GET /places.")
+    destination_id: Name | None = Field(None, description="Stopped at this place.")
+    q: Name | None = Field(None, description="Has this in its id, its vessel's id or name, in any case.")
 
     def passes(self, store: Store, snapshot: Snapshot) -> Mask:
         """By row: all but `route_id`, which is for the traffic model to answer."""
@@ -79,6 +97,19 @@ class Filter(Strict):
             allowed &= columns["length_m"] >= self.min_length_m
         if self.max_length_m is not None:
             allowed &= columns["length_m"] <= self.max_length_m
+        for column, place_id in (("origin_cell", self.origin_id), ("destination_cell", self.destination_id)):
+            if place_id:
+                known = places.at(store, snapshot.revision)
+                allowed &= known.circles.holding(columns[column]) == known.number_of(place_id)
+        if self.q:
+            stored = tables.trajectories.c
+            has_it = (
+                text.icontains(self.q, autoescape=True) for text in stored["id", "vessel_id", "vessel_name"]
+            )
+            with store.reading() as connection:
+                allowed &= np.isin(
+                    snapshot.keys, connection.scalars(select(stored.key).where(or_(*has_it))).all()
+                )
         if self.box:
             rows, shapes = np.flatnonzero(allowed), snapshot.corpus.shapes
             wedges = sides_of(**self.box.model_dump())

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from app import budget
-from app.schemas import outline, summary_of
+from app.schemas import outline, summaries_of
 from app.search.snapshot import Snapshot
-from app.store import trajectories
+from app.store import places, trajectories
 from app.store.store import Store
 from model.arrays import Floats32, Ints
 from model.tracks.trajectory import Trajectory
@@ -28,16 +28,17 @@ def described(
 ) -> Iterator[Described]:
     """In the order given. Where points are fetched, a trajectory that has just been deleted is left out."""
     budget.spend(len(rows))
+    entries = [snapshot.catalogue.entry(row) for row in rows.tolist()]
+    summaries = zip(rows.tolist(), summaries_of(entries, places.at(store, snapshot.revision)), strict=True)
     if not geometry_points and not fetch:
-        yield from (Described(row, summary_of(snapshot.catalogue.entry(row)), None) for row in rows.tolist())
+        yield from (Described(row, fields, None) for row, fields in summaries)
         return
-    row_of = dict(zip(snapshot.keys[rows].tolist(), rows.tolist(), strict=True))
+    by_key = dict(zip(snapshot.keys[rows].tolist(), summaries, strict=True))
     with store.reading() as connection:
-        for key, trajectory in trajectories.by_keys(connection, list(row_of)):
+        for key, trajectory in trajectories.by_keys(connection, list(by_key)):
+            row, fields = by_key[key]
             points = {"points": outline(trajectory.points, geometry_points)} if geometry_points else {}
-            yield Described(
-                row_of[key], summary_of(snapshot.catalogue.entry(row_of[key])) | points, trajectory
-            )
+            yield Described(row, fields | points, trajectory)
 
 
 def in_stored_order(

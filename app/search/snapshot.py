@@ -24,19 +24,15 @@ class Snapshot:
         self.encoder_id, self.traffic_id = map(files.manifest.models.get, ("encoder", "traffic"))
         self._columns = columns = files.columns()
 
-        def indexed(column: str) -> VectorIndex:
-            name = index_column(files, column)
-            return VectorIndex(columns[column], columns[name] if name else None)
-
         self.keys = columns["keys"]
         self.alive = ~np.isin(self.keys, columns["removed"])
         self.rows = np.flatnonzero(self.alive)
         self.corpus = Corpus.from_columns(columns)
         self.catalogue = Catalogue(columns)
-        self.sketches = indexed("sketches")
         # The last rows have no results until their writer, or the worker, has made them.
         vectors = results_column(self.encoder_id)
-        self.embeddings = indexed(vectors) if vectors in columns else None
+        index = columns.get(index_column(files, vectors) or "")
+        self.embeddings = VectorIndex(columns[vectors], index) if vectors in columns else None
         self.routes, self.scores = columns.get(
             results_column(self.traffic_id), np.empty((0, 2), np.float32)
         ).T

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from filelock import Timeout
 
-from app.search import building
+from app.search import building, index
 from app.search.snapshot import Snapshot
 from app.store.cache import DRAFTS, Files, Manifest, folder_of, held, locked
 from app.store.store import Store, has_revision, head
@@ -52,15 +52,15 @@ class Snapshots:
                     files.commit()  # which deletes any files of another format
                     return
                 is_wasteful = building.is_wasteful(files, head(connection))
-                unindexed = {} if is_wasteful else building.unindexed(files)
+                due = None if is_wasteful else building.unindexed(files)
             if is_wasteful:
                 self._start_anew(progress)
-            for column, (vectors, old) in unindexed.items():
-                built = building.index_of(column, vectors, old)
+            if due:
+                built = index.build(due.vectors, due.old, coarse=True)
                 with locked(self._root):
                     latest = Files.open(self._root)
-                    if latest.manifest.generation == files.manifest.generation and latest.length(column):
-                        building.replace_index(latest, column, len(vectors), built)
+                    if latest.manifest.generation == files.manifest.generation and latest.length(due.column):
+                        building.replace_index(latest, due, built)
                         latest.commit()
 
     def exist(self) -> bool:

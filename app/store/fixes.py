@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, false, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Table, false, func, or_, select
 
 from app.store.bulk import delete_among, insert_rows
 from app.store.loads import numbers_in
@@ -13,9 +13,11 @@ from app.store.store import Write
 from app.store.tables import fixes
 from model.arrays import Ints
 from model.tracks import records
-from model.tracks.fixes import Details, Fixes
+from model.tracks.fixes import Details, Fixes, distinct
+from model.tracks.trajectory import digests
+from model.tracks.whereabouts import DAY_S
 
-DAY_S = 86_400
+VESSELS_PER_QUERY = 400  # SQLite refuses a condition of 1,000 terms
 
 Days = tuple[int, int]  # a first and a last
 Kind = Literal["fixes", "details", "deleted"]
@@ -67,6 +69,10 @@ class Labelled(NamedTuple):
     def take(self, at: Ints) -> Self:
         return self._replace(fixes=records.take(self.fixes, at), label=self.label[at])
 
+    def distinct(self, vessel: Ints) -> tuple[Ints, Ints]:
+        """As `distinct`. Tracks refer to a day's fixes by their places in this order."""
+        return distinct(self.fixes, vessel, digests(repr(own.details) for own in self.labels)[self.label])
+
     def chunks(self) -> list[Chunk]:
         """New chunks, which have no key yet. The fixes of each label must be in time order."""
         numbers: dict[Label, int] = {}
@@ -111,8 +117,8 @@ def exist(connection: Connection) -> bool:
     return connection.scalar(select(fixes.c.key).limit(1)) is not None
 
 
-def in_days(wanted: Iterable[tuple[str, Days]]) -> ColumnElement[bool]:
-    each = (fixes.c.vessel_id.in_(ids) & fixes.c.day.between(*days) for days, ids in by_days(wanted).items())
+def in_days(wanted: Iterable[tuple[str, Days]], table: Table = fixes) -> ColumnElement[bool]:
+    each = (table.c.vessel_id.in_(ids) & table.c.day.between(*days) for days, ids in by_days(wanted).items())
     return or_(false(), *each)
 
 

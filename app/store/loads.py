@@ -19,6 +19,7 @@ class Load(NamedTuple):
     options: Mapping[str, Any]
     rows: int
     preset: str | None
+    feed: str | None = None
 
 
 def add(
@@ -27,6 +28,29 @@ def add(
     write.note(last_load=write.revision.last_load + 1, fixes_changed=write.revision.number)
     load = Load(write.revision.last_load, time.time(), files, options, rows, preset)
     write.connection.execute(insert(loads).values(load._asdict()))
+
+
+def of_feed(connection: Connection, feed: str) -> int | None:
+    """The load that this feed's positions of today go into, if it has been begun."""
+    number: int | None = connection.scalar(select(loads.c.number).where(loads.c.feed == _today(feed)))
+    return number
+
+
+def add_from_feed(write: Write, number: int, feed: str, rows: int) -> None:
+    is_own = loads.c.number == number
+    if number > write.revision.last_load:
+        add(write, [f"(the feed {feed})"], {}, 0, None)
+        write.connection.execute(update(loads).where(is_own).values(feed=_today(feed)))
+    write.connection.execute(update(loads).where(is_own).values(rows=loads.c.rows + rows))
+
+
+def close_feeds(write: Write) -> None:
+    """What feeds bring from now on counts as a later load."""
+    write.connection.execute(update(loads).where(loads.c.feed.is_not(None)).values(feed=None))
+
+
+def _today(feed: str) -> str:
+    return f"{time.strftime('%Y-%m-%d', time.gmtime())} {feed}"
 
 
 def every(connection: Connection) -> list[Load]:

@@ -38,6 +38,9 @@ class Revision(NamedTuple):
     fixes_changed: int = 0  # the latest revision that changed any fix
     erased: int = 0  # the latest that erased anything; files derived before it may not be kept
     published: int = 0  # the latest that every server must answer from
+    last_event: int = 0  # the highest event key ever given out
+    places_learned: int = 0  # the `fixes_changed` that the places were learned at
+    places_token: str = ""  # changes with the places
 
 
 @dataclass
@@ -101,6 +104,12 @@ class Store:
             oldest = write.revision.number - KEPT_REVISIONS
             connection.execute(delete(revisions).where(revisions.c.number < oldest))
             connection.execute(delete(removals).where(removals.c.revision <= oldest))
+
+    @contextmanager
+    def writing_aside(self) -> Iterator[Connection]:
+        """A write that makes no revision, since it changes nothing that a snapshot or a model holds."""
+        with self._transaction(begin_write) as connection:
+            yield connection
 
     def publish(self, revision: Revision) -> None:
         """From now on no server answers from before this revision."""

@@ -5,21 +5,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, delete, func, select
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, select, update
 
 from app.store.bulk import delete_among, in_chunks, insert_rows
 from app.store.packing import pack, unpack
 from app.store.store import TRAJECTORY_POINTS, Write, head
 from app.store.tables import aliases, removals, trajectories
 from model import deadline
-from model.errors import NotYetError, UserError
+from model.errors import NotYetError, UnknownIdError
 from model.tracks.trajectory import EndReason, Trajectory
 
 IS_VOYAGE = trajectories.c.end_reason.is_not(None)  # derived from fixes, and not stored as given
 BATCH_POINTS = 1_000_000  # 32 MB
 
 
-class UnknownTrajectoryError(UserError):
+class UnknownTrajectoryError(UnknownIdError):
     def __init__(self, trajectory_id: str) -> None:
         super().__init__(f"No trajectory has the id {trajectory_id!r}. GET /trajectories lists the ids.")
 
@@ -36,15 +36,18 @@ class Row(NamedTuple):
     point_count: int
     end_reason: EndReason | None
     stop_s: float | None
+    from_rest: bool | None
     points: bytes
 
     @classmethod
     def of(cls, t: Trajectory) -> Self:
         vessel = (t.vessel_id, t.vessel_name, t.ship_type)
-        return cls(t.id, *vessel, *time_span_s(t), len(t.points), t.end_reason, t.stop_s, pack(t.points))
+        return cls(
+            t.id, *vessel, *time_span_s(t), len(t.points), t.end_reason, t.stop_s, t.from_rest, pack(t.points)
+        )
 
     def trajectory(self) -> Trajectory:
-        return Trajectory(unpack(self.points), *self[:4], self.end_reason, self.stop_s)
+        return Trajectory(unpack(self.points), *self[:4], self.end_reason, self.stop_s, self.from_rest)
 
 
 def put(write: Write, new: Sequence[Trajectory]) -> range:
@@ -61,6 +64,13 @@ def put_rows(write: Write, new: Sequence[Row]) -> range:
     write.note(trajectory_count=write.revision.trajectory_count + len(new))
     write.snapshot_points += sum(row.point_count + TRAJECTORY_POINTS for row in new)
     return keys
+
+
+def set_stops(write: Write, stops_s: Mapping[str, float | None]) -> None:
+    """A stop grows with every fix, and no snapshot holds it, so the voyage before it keeps its key."""
+    if stops_s:
+        setting = update(trajectories).where(trajectories.c.id == bindparam("own"))
+        write.connection.execute(setting, [{"own": name, "stop_s": own} for name, own in stops_s.items()])
 
 
 def remove(write: Write, ids: Sequence[str]) -> None:

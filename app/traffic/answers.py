@@ -1,17 +1,20 @@
 """The usual routes and the unusual voyages, as the API lists them."""
 
+from collections import Counter
 from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import BaseModel, Field
 
 from app.registry.following import Loaded
-from app.schemas import Listed, Page, Point
+from app.schemas import CountedPage, Listed, Point
 from app.search.listing import described, highest_first
 from app.search.snapshot import Snapshot
-from app.store import trajectories
+from app.store import places, trajectories
+from app.store.places import Places
 from app.store.store import Store
 from app.traffic.findings import UnusualStretch, stretch_of
+from app.whereabouts.gazetteer import position_of
 from model.arrays import Ints, Mask
 from model.errors import NotYetError, UserError
 from model.tracks.trajectory import Trajectory
@@ -25,6 +28,9 @@ MAX_UNROUTED = 2_000  # new voyages that a request puts on their routes itself, 
 
 class Route(BaseModel):
     id: str = Field(description="For `filter.route_id`. It holds until the next training.")
+    name: str = Field(description="Where most of its voyages came from and went to.")
+    origin_id: str | None = Field(description="The place that most of them set out from, if there is one.")
+    destination_id: str | None
     voyage_count: int
     duration_s: float | None = Field(description="The median of its voyages. Null if none has times.")
     length_m: float = Field(description="The median of its voyages.")
@@ -32,7 +38,7 @@ class Route(BaseModel):
     path: list[Point] = Field(description=f"That voyage, simplified to at most {PATH_POINTS} points.")
 
 
-class RoutePage(Page):
+class RoutePage(CountedPage):
     routes: list[Route]
 
 
@@ -45,7 +51,7 @@ class ScoredVoyage(Anomaly, Listed):
     pass
 
 
-class AnomalyPage(Page):
+class AnomalyPage(CountedPage):
     anomalies: list[ScoredVoyage]
     unscored: int = Field(
         description="Newly stored voyages that are still being scored, and are not listed yet."
@@ -53,29 +59,36 @@ class AnomalyPage(Page):
 
 
 def routes(
-    store: Store, snapshot: Snapshot, live: Loaded["Traffic"], cursor: str | None, limit: int
+    store: Store, snapshot: Snapshot, live: Loaded["Traffic"], passes: Mask, cursor: str | None, limit: int
 ) -> RoutePage:
+    """Counted, and named, by the voyages that pass."""
     from model.traffic.traffic import most_typical
 
-    route_of, columns = _route_by_row(store, snapshot, live.model), snapshot.catalogue.columns
-    counts = np.bincount(route_of[route_of >= 0])
+    route_of = np.where(passes, _route_by_row(store, snapshot, live.model), -1)
+    counts, columns = np.bincount(route_of[route_of >= 0]), snapshot.catalogue.columns
     sailed = np.flatnonzero(counts)
     chosen, next_cursor = highest_first(counts[sailed], sailed, cursor, limit)
     members = {}
     for route in sailed[chosen].tolist():
         rows = np.flatnonzero(route_of == route)
         members[rows.item(most_typical(snapshot.corpus.sketches[rows], columns["length_m"][rows]))] = rows
-    page = []
+    known, page, names = places.at(store, snapshot.revision), [], Counter[str]()
     for typical, fields, _ in described(store, snapshot, np.fromiter(members, np.int64), PATH_POINTS):
         rows = members[typical]
-        durations_s = columns["end_s"][rows] - columns["start_s"][rows]
-        timed_s = durations_s[durations_s > 0]
+        origin_id, origin = _usual_end(known, columns["origin_cell"][rows], fields["points"][0])
+        destination_id, destination = _usual_end(
+            known, columns["destination_cell"][rows], fields["points"][-1]
+        )
+        name = f"{origin} and back" if origin == destination else f"{origin} to {destination}"
+        names[name] += 1
         page.append(
             Route(
                 id=_route_id(live.id, route_of[typical]),
+                name=f"{name} ({names[name]})" if names[name] > 1 else name,
+                origin_id=origin_id,
+                destination_id=destination_id,
                 voyage_count=len(rows),
-                duration_s=float(np.median(timed_s)) if len(timed_s) else None,
-                length_m=round(float(np.median(columns["length_m"][rows])), 1),
+                **snapshot.catalogue.medians(rows),
                 representative_id=fields["id"],
                 path=fields["points"],
             )
@@ -108,7 +121,7 @@ def anomalies(
     geometry_points: int | None,
 ) -> AnomalyPage:
     """The order and the scores are the stored ones. Only the page's findings are worked out here."""
-    scored, scores = len(snapshot.scores), snapshot.scores.astype(np.float64).round(5)
+    scored, scores = len(snapshot.scores), snapshot.scores.astype(np.float64).round(7)
     rows = np.flatnonzero(passes[:scored] & (scores >= min_score))
     chosen, next_cursor = highest_first(snapshot.scores[rows], snapshot.keys[rows], cursor, limit)
     page = []
@@ -118,6 +131,14 @@ def anomalies(
         page.append(ScoredVoyage(**fields, score=scores[row], findings=findings))
     unscored = np.count_nonzero(passes[scored:])
     return AnomalyPage(anomalies=page, total=len(rows), unscored=unscored, next_cursor=next_cursor)
+
+
+def _usual_end(known: Places, cells: Ints, typical: Point) -> tuple[str | None, str]:
+    """The id and name of the place that holds most of these ends; or else where the typical one is."""
+    [(number, count)] = Counter(known.circles.holding(cells).tolist()).most_common(1)
+    if number >= 0 and 2 * count > len(cells):
+        return known.every[number].id, known.every[number].name
+    return None, position_of(typical["lon"], typical["lat"]).removeprefix("at ")
 
 
 def _route_id(model_id: str, route: int) -> str:

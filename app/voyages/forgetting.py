@@ -9,17 +9,18 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, delete, distinct, func, select, update
 
-from app.store import fixes, loads, parts, tables, trajectories
+from app.store import events, fixes, loads, parts, tables, trajectories
 from app.store.bulk import in_chunks
 from app.store.fixes import Labelled
 from app.store.parts import Part
 from app.store.store import Write
+from app.store.tracks import Span
 from app.store.trajectories import IS_VOYAGE
 from app.voyages.deriving import derive_again, spans_of
 from app.voyages.given import GivenChanges
 from app.voyages.history import days_of
-from model.errors import UserError
-from model.progress import Progress
+from model.errors import UnknownIdError, UserError
+from model.progress import Progress, quiet
 from model.tracks.deletions import on_track
 from model.tracks.rules import HORIZON_S, Rules
 from model.tracks.trajectory import Trajectory
@@ -27,11 +28,18 @@ from model.tracks.trajectory import Trajectory
 FIX, PART, STORED = tables.fixes.c, tables.parts.c, tables.trajectories.c
 
 
-def release(write: Write, ids: Sequence[str], *, by_load: int | None = None) -> None:
-    """Before trajectories are deleted or replaced: see that no later load brings them back."""
+def release(write: Write, ids: Sequence[str], max_points: int, *, by_load: int | None = None) -> None:
+    """Before trajectories are deleted or replaced: see that no answer or later load brings them back."""
     parts.replace(write, [] if by_load else ids)
+    changed: dict[str, Span] = {}
     for voyage in trajectories.existing(write.connection, ids, IS_VOYAGE).values():
         _mark_deleted(write, voyage, by_load or write.revision.last_load + 0.5)
+        times_s = [*changed.get(voyage.vessel_id or "", ()), *voyage.points["time_s"][[0, -1]].tolist()]
+        changed[voyage.vessel_id or ""] = min(times_s), max(times_s)
+    if changed:
+        loads.close_feeds(write)
+        rules = loads.rules_of(loads.preset(write.connection), max_points)
+        derive_again(write, changed, rules, quiet, keep_voyages=True)
 
 
 def _mark_deleted(write: Write, voyage: Trajectory, deleted_at: float) -> None:
@@ -86,14 +94,14 @@ class Vessel:
         count = trajectories.count(connection, STORED.vessel_id == self.vessel_id)
         reports, _ = _reports(connection, FIX.vessel_id == self.vessel_id, PART.vessel_id == self.vessel_id)
         if not reports and not count:
-            raise UserError(f"The store has nothing of the vessel {self.vessel_id!r}.")
+            raise UnknownIdError(f"The store has nothing of the vessel {self.vessel_id!r}.")
         return Amount(reports, 1, count)
 
     def erase(self, write: Write, max_points: int, progress: Progress) -> None:
         connection, rules = write.connection, loads.rules_of(loads.preset(write.connection), max_points)
         names = {self.vessel_id}
-        for column in (FIX, PART, STORED):
-            said = select(column.vessel_name).where(column.vessel_id == self.vessel_id).distinct()
+        for table in (FIX, PART, STORED):
+            said = select(table.vessel_name).where(table.vessel_id == self.vessel_id).distinct()
             names.update(filter(None, connection.scalars(said)))
         mention = re.compile(rf"(?<![^\W_])({'|'.join(map(re.escape, names))})(?![^\W_])", re.IGNORECASE)
         for load in loads.every(connection):  # a file is often named after its vessel
@@ -101,7 +109,14 @@ class Vessel:
             connection.execute(
                 update(tables.loads).where(tables.loads.c.number == load.number).values(files=files)
             )
-        connection.execute(delete(tables.fixes).where(FIX.vessel_id == self.vessel_id))
+        for column in (
+            FIX.vessel_id,
+            tables.tracks.c.vessel_id,
+            tables.events.c.vessel_id,
+            tables.vessels.c.id,
+        ):
+            connection.execute(delete(column.table).where(column == self.vessel_id))
+        events.note_silences(write)
         ids = connection.scalars(select(STORED.id).where(STORED.vessel_id == self.vessel_id)).all()
         trajectories.remove(write, ids)
         parts.replace(write, ids)
@@ -124,6 +139,7 @@ class Before:
         connection, rules = write.connection, loads.rules_of(loads.preset(write.connection), max_points)
         changed = dict.fromkeys(spans_of(connection, FIX.first_s < self.time_s), (self.time_s, self.time_s))
         connection.execute(delete(tables.fixes).where(FIX.last_s < self.time_s))
+        connection.execute(delete(tables.events).where(tables.events.c.end_s < self.time_s))
         for keys in in_chunks(
             connection.scalars(select(FIX.key).where(FIX.first_s < self.time_s)).all(), 500
         ):

@@ -15,7 +15,7 @@ from app.store import loads, parts, tables, trajectories
 from app.store.bulk import in_chunks
 from app.store.parts import Part
 from app.store.store import Write
-from app.voyages.history import Span
+from app.store.tracks import Span
 from model.errors import UserError
 from model.tracks import records
 from model.tracks.deletions import on_track

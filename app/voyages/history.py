@@ -1,24 +1,25 @@
 """The part of each vessel's stored history that bears on a change to its fixes."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
-from sqlalchemy import Connection, false, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Table, false, func, or_, select
 
-from app.store import fixes, tables
+from app.store import events, fixes, tables, vessels
 from app.store.bulk import in_chunks
-from app.store.fixes import DAY_S, Chunk, Days
+from app.store.events import StoredEvent
+from app.store.fixes import VESSELS_PER_QUERY, Chunk, Days
 from app.store.packing import unpack_times
+from app.store.tracks import Span
 from app.store.trajectories import IS_VOYAGE, Row
+from app.store.vessels import Vessel
 from model.arrays import Floats
 from model.tracks.rules import CONTEXT_FIXES, CONTEXT_S, HORIZON_S
+from model.tracks.whereabouts import DAY_S
 
 NAMING_DAYS = 1  # a voyage is named by what the vessel said on its days, and on so many either side
-VESSELS_PER_QUERY = 400  # SQLite refuses a condition of 1,000 terms
-
-Span = tuple[float, float]  # a first and a last time
 
 
 @dataclass
@@ -27,6 +28,9 @@ class VesselHistory:
     days: Days  # that were read
     chunks: list[Chunk] = field(default_factory=list)
     voyages: dict[str, Row] = field(default_factory=dict)
+    events: dict[int, StoredEvent] = field(default_factory=dict)
+    vessel: Vessel | None = None
+    affected: Span = (-math.inf, math.inf)  # the whole days in which tracks and events can change
     reach: Span = (-math.inf, math.inf)  # in which voyages can change
     window: Span = (-math.inf, math.inf)  # the fixes that those voyages depend on
 
@@ -40,14 +44,20 @@ class VesselHistory:
 
 def read(connection: Connection, changed: Mapping[str, Span]) -> dict[str, VesselHistory]:
     """For each vessel, reading further days until those that were read are enough."""
-    found = {name: VesselHistory(span, days_of(span, 2 * NAMING_DAYS)) for name, span in changed.items()}
+    found: dict[str, VesselHistory] = {}
     for names in in_chunks(list(changed), VESSELS_PER_QUERY):
+        known = {own.id: own for own in vessels.where(connection, tables.vessels.c.id.in_(names))}
+        for name in names:
+            span, vessel = changed[name], known.get(name)
+            if vessel and vessel.held_s is not None:  # no stored voyage shows how far back this one reaches
+                span = min(span[0], vessel.held_s), max(span[1], vessel.last_s)
+            found[name] = VesselHistory(span, days_of(span, 2 * NAMING_DAYS), vessel=vessel)
         column = tables.fixes.c
         extremes = select(column.vessel_id, func.min(column.day), func.max(column.day))
         rows = connection.execute(extremes.where(column.vessel_id.in_(names)).group_by(column.vessel_id))
         stored_days = {name: (first, last) for name, first, last in rows}
         times_s: dict[str, list[Floats]] = {name: [np.empty(0)] for name in names}
-        wanted = [(name, found[name].days) for name in names]
+        wanted = [(name, found[name].days) for name in names if name in stored_days or name in known]
         while wanted:
             _read_days(connection, wanted, found, times_s)
             wanted = [
@@ -59,7 +69,7 @@ def read(connection: Connection, changed: Mapping[str, Span]) -> dict[str, Vesse
 
 
 def days_of(span: Span, margin: int = 0) -> Days:
-    return int(span[0] // DAY_S) - margin, int(span[1] // DAY_S) + margin
+    return int(max(span[0], -1e12) // DAY_S) - margin, int(min(span[1], 1e12) // DAY_S) + margin
 
 
 def covering(span: Span, voyages: list[Row]) -> Span:
@@ -72,18 +82,16 @@ def _read_days(
     found: dict[str, VesselHistory],
     times_s: dict[str, list[Floats]],
 ) -> None:
-    column, chunks = tables.trajectories.c, []
+    chunks = []
     for part in in_chunks(wanted, VESSELS_PER_QUERY):
         chunks += fixes.where(connection, fixes.in_days(part))
-        each = (
-            column.vessel_id.in_(ids)
-            & (column.end_s >= first * DAY_S)
-            & (column.start_s < (last + 1) * DAY_S)
-            for (first, last), ids in fixes.by_days(part).items()
+        voyages = select(*tables.trajectories.c[Row._fields]).where(
+            _during(part, tables.trajectories), IS_VOYAGE
         )
-        voyages = select(*(column[name] for name in Row._fields)).where(or_(false(), *each), IS_VOYAGE)
         for voyage in map(Row._make, connection.execute(voyages).all()):
             found[voyage.vessel_id or ""].voyages[voyage.id] = voyage
+        for event in events.where(connection, _during(part, tables.events)):
+            found[event.vessel_id].events[event.key] = event
     all_s, start = unpack_times([own.packed for own in chunks], [own.fix_count for own in chunks]), 0
     for chunk in chunks:
         found[chunk.label.vessel_id].chunks.append(chunk)
@@ -92,10 +100,22 @@ def _read_days(
         start += chunk.fix_count
 
 
+def _during(wanted: Iterable[tuple[str, Days]], table: Table) -> ColumnElement[bool]:
+    each = (
+        table.c.vessel_id.in_(ids) & (table.c.end_s >= first * DAY_S) & (table.c.start_s < (last + 1) * DAY_S)
+        for (first, last), ids in fixes.by_days(wanted).items()
+    )
+    return or_(false(), *each)
+
+
 def _further_days(history: VesselHistory, times_s: Floats, stored: Days) -> list[Days]:
     """Set the reach and the window from the days read so far, and return any more that they call for."""
     times_s.sort(kind="stable")
     first_s, last_s = _with_context(history.changed, times_s)
+    history.affected = first_s, last_s = (
+        float(np.floor(first_s / DAY_S) * DAY_S),
+        float(np.ceil(last_s / DAY_S) * DAY_S) - 1e-6,
+    )
     # A voyage says how long the vessel then lay at rest, so it is within reach for as long as that.
     near = history.voyages_in((first_s - HORIZON_S, last_s))
     history.reach = covering((first_s, last_s), [v for v in near if v.end_s + (v.stop_s or 0) >= first_s])

@@ -29,6 +29,8 @@ def upgrade() -> None:
     old = sa.MetaData()
     old.reflect(connection, only=["revisions", "trajectories", "vessel_days", "aliases"])
     loads, fixes = _create_tables()
+    _create_derived_tables()
+    _create_feed_tables()
     if fix_count := _move_fixes(connection, old, fixes):
         load = {"number": 1, "time_s": time.time(), "files": ["(all that clais 0.1.0 stored)"], "options": {}}
         connection.execute(loads.insert().values(**load, rows=fix_count, preset=_preset(connection, old)))
@@ -36,6 +38,7 @@ def upgrade() -> None:
     _restart_revisions(connection, old, last_load=int(fix_count > 0))
     aliases, trajectories = old.tables["aliases"], old.tables["trajectories"]
     connection.execute(aliases.delete().where(~sa.exists().where(trajectories.c.id == aliases.c.id)))
+    op.add_column("trajectories", sa.Column("from_rest", sa.Boolean))
     op.rename_table("embeddings", "results")
     _convert_models(connection)
 
@@ -57,6 +60,7 @@ def _create_tables() -> tuple[sa.Table, sa.Table]:
         sa.Column("options", sa.JSON, nullable=False),
         sa.Column("rows", sa.BigInteger, nullable=False),
         sa.Column("preset", sa.Text),
+        sa.Column("feed", sa.Text),
     )
     fixes = op.create_table(
         "fixes",
@@ -89,6 +93,70 @@ def _create_tables() -> tuple[sa.Table, sa.Table]:
         op.execute("ALTER TABLE fixes ALTER COLUMN packed SET STORAGE EXTERNAL")
         op.execute("ALTER TABLE parts ALTER COLUMN packed SET STORAGE EXTERNAL")
     return loads, fixes
+
+
+def _numbers(*names: str, nullable: bool = False) -> list[sa.Column[Any]]:
+    return [sa.Column(name, sa.Double, nullable=nullable) for name in names]
+
+
+def _create_derived_tables() -> None:
+    """They are filled when the store is next used."""
+    op.create_table(
+        "tracks",
+        sa.Column("vessel_id", sa.Text, primary_key=True),
+        sa.Column("day", sa.Integer, primary_key=True, autoincrement=False),
+        *_numbers("first_s", "last_s", "west", "south", "east", "north"),
+        sa.Column("runs", sa.LargeBinary, nullable=False),
+        sa.Column("guests", sa.LargeBinary, nullable=False),
+        sa.Index("ix_tracks_day", "day", "south", "north", "west", "east"),
+    )
+    op.create_table(
+        "vessels",
+        sa.Column("id", sa.Text, primary_key=True),
+        *_numbers("first_s", "last_s", "silent_s"),
+        sa.Column("held_s", sa.Double, index=True),
+        sa.Column("recent", sa.LargeBinary, nullable=False),
+        *_details(),
+        sa.Index("ix_vessels_last_s", "last_s"),
+    )
+    op.create_table(
+        "events",
+        sa.Column("key", Key, primary_key=True, autoincrement=False),
+        sa.Column("vessel_id", sa.Text, nullable=False),
+        sa.Column("cell", sa.BigInteger, nullable=False, index=True),
+        sa.Column("kind", sa.Text, nullable=False),
+        *_numbers("start_s", "lon", "lat", "swing_m"),
+        *_numbers("end_s", "end_lon", "end_lat", nullable=True),
+        sa.Column("is_open", sa.Boolean, nullable=False),
+        sa.Index("ix_events_end_s", "end_s"),
+        sa.Index("ix_events_vessel_id", "vessel_id", "end_s"),
+    )
+    op.create_table(
+        "places",
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("is_renamed", sa.Boolean, nullable=False),
+        *_numbers("lon", "lat", "radius_m"),
+        sa.Column("is_anchorage", sa.Boolean, nullable=False),
+    )
+
+
+def _create_feed_tables() -> None:
+    op.create_table(
+        "posted",
+        sa.Column("token", sa.Text, primary_key=True),
+        sa.Column("feed", sa.Text, nullable=False),
+        *_numbers("received_s"),
+        sa.Column("fix_count", sa.Integer, nullable=False),
+        sa.Column("said", sa.Text, nullable=False),
+        sa.Column("packed", sa.LargeBinary, nullable=False),
+    )
+    op.create_table(
+        "feeds",
+        sa.Column("name", sa.Text, primary_key=True),
+        *_numbers("heard_s", "rate_per_s"),
+        *_numbers("received_s", "lag_s", nullable=True),
+    )
 
 
 def _move_fixes(connection: sa.Connection, old: sa.MetaData, fixes: sa.Table) -> int:
@@ -164,16 +232,25 @@ def _restart_revisions(connection: sa.Connection, old: sa.MetaData, last_load: i
     count = connection.scalar(sa.select(sa.func.count()).select_from(old.tables["trajectories"]))
     op.drop_table("revisions")
     op.execute("DELETE FROM removals")
-    names = ("last_key", "trajectory_count", "last_load", "fixes_changed", "erased", "published")
+    names: tuple[str, ...] = (
+        "last_key",
+        "trajectory_count",
+        "last_load",
+        "fixes_changed",
+        "erased",
+        "published",
+    )
+    names += ("last_event", "places_learned")
     revisions = op.create_table(
         "revisions",
         sa.Column("number", Key, primary_key=True, autoincrement=False),
         sa.Column("token", sa.Text, nullable=False),
         *(sa.Column(name, sa.BigInteger, nullable=False) for name in names),
+        sa.Column("places_token", sa.Text, nullable=False),
     )
     if number:
         values = (number + 1, secrets.token_hex(8), last_key, count, last_load, number + 1, 0, number + 1)
-        connection.execute(revisions.insert().values(values))
+        connection.execute(revisions.insert().values((*values, 0, 0, "")))
 
 
 def _convert_models(connection: sa.Connection) -> None:

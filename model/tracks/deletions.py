@@ -8,15 +8,15 @@ vessel elsewhere at that time is a correction: then the deleted voyage, and the 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from model.arrays import Floats, Ints, Mask
 from model.tracks import records
 from model.tracks.geodesy import great_circle_m, to_xyz
 from model.tracks.rules import RowOutcome, Rules
+from model.tracks.splitting import DELETED, END
 from model.tracks.thresholds import CLOCK_ERROR_M
 from model.tracks.trajectory import Points
-from model.tracks.voyages import Voyage, derive
+from model.tracks.voyages import Derived, Voyage, derive
 
 CORRECTING_FIXES = 3  # in a row; fewer may be wild
 
@@ -39,9 +39,7 @@ def on_track(track: Points, fixes: Points) -> Mask:
     return np.asarray(is_during & (great_circle_m(then_xyz, to_xyz(fixes)) <= allowed_m))
 
 
-def derive_around(
-    points: Points, vessel: Ints, marks: Marks, rules: Rules
-) -> tuple[list[Voyage], NDArray[np.int8]]:
+def derive_around(points: Points, vessel: Ints, marks: Marks, rules: Rules) -> Derived:
     """As `derive`, without the deleted voyages."""
     is_deleted, gives_way, corrects = marks.is_deleted.copy(), *np.zeros((2, len(points)), np.bool_)
     for own in np.unique(vessel[~np.isnan(marks.deleted_at)]):
@@ -57,24 +55,37 @@ def derive_around(
 
     used = np.flatnonzero(~gives_way)
     outcomes = np.empty(len(points), np.int8)
-    found, outcomes[used] = derive(records.take(points, used), vessel[used], rules)
+    found, outcomes[used], true, leg = derive(records.take(points, used), vessel[used], rules)
     outcomes[is_deleted | gives_way] = RowOutcome.deleted
     passed = np.cumsum(is_deleted & gives_way)
+
+    def is_cut(at: Ints) -> Mask:
+        before, after = at[:-1], at[1:]
+        skips_deleted = (passed[before] != passed[after]) & ~(corrects[before] & corrects[after])
+        return np.asarray(is_deleted[before] | is_deleted[after] | skips_deleted)
+
     voyages = []
     for voyage in found:
         at = used[voyage.fixes]
-        before, after = at[:-1], at[1:]
-        skips_deleted = (passed[before] != passed[after]) & ~(corrects[before] & corrects[after])
-        cuts = np.flatnonzero(is_deleted[before] | is_deleted[after] | skips_deleted) + 1
-        if not len(cuts):
+        if not len(cuts := np.flatnonzero(is_cut(at)) + 1):
             voyages.append(voyage._replace(fixes=at))
             continue
         for piece in (own for own in np.split(at, cuts) if not is_deleted[own[0]]):
-            left, outcomes[piece] = derive(points[piece], vessel[piece], rules)
+            left, outcomes[piece], *_ = derive(points[piece], vessel[piece], rules)
             for own in left:
-                ending = voyage[1:] if piece[own.fixes[-1]] == at[-1] else ("gap", None)
-                voyages.append(Voyage(piece[own.fixes], *ending))
-    return voyages, outcomes
+                ending = voyage[1:3] if piece[own.fixes[-1]] == at[-1] else ("gap", None)
+                voyages.append(
+                    Voyage(
+                        piece[own.fixes], *ending, voyage.from_rest and piece.item(own.fixes[0]) == at.item(0)
+                    )
+                )
+
+    true, is_end = used[true], leg == END
+    is_left = ~is_deleted[true]
+    leg[:-1][is_cut(true)] = DELETED
+    leg = leg[is_left]
+    leg[np.diff((np.cumsum(is_end) - is_end)[is_left], append=-1) != 0] = END
+    return Derived(voyages, outcomes, true[is_left], leg)
 
 
 def _runs(at: Ints, marks: Marks) -> list[tuple[Ints, Ints]]:

@@ -12,7 +12,7 @@ from model.arrays import Floats, Ints, Mask
 from model.compiled import kernel
 from model.tracks.geodesy import KNOT_M_S, chord_m
 from model.tracks.rules import CONTEXT_S, HORIZON_S, Rules
-from model.tracks.thresholds import ANCHORAGE_M, AT_REST_M_S, BERTH_M, SILENCE_S, UNDER_WAY_M_S
+from model.tracks.thresholds import ANCHORAGE_M, AT_REST_M_S, BERTH_M, LOITERING_S, SILENCE_S, UNDER_WAY_M_S
 from model.tracks.tracklets import (
     INDEX,
     STEP_M,
@@ -32,6 +32,7 @@ LOITERING = 2  # moving, but not under way
 RESTING = 3
 GAP = 4  # silent, and nothing shows what it did
 END = 5  # the last fix of a tracklet
+DELETED = 6  # the way to the next fix was deleted
 
 SWING_M = 2 * ANCHORAGE_M  # from one side of the anchor to the other
 SWING_S = 9000.0  # a ship that stays within one swing for this long makes under a quarter of a knot
@@ -47,6 +48,7 @@ SEA_SPEED_M_S = 10 * KNOT_M_S  # a merchant ship's, steaming slowly
 ON_COURSE = 0.7  # the cosine of 45°
 MAX_PAUSE_S = 6 * 3600.0  # a ship that is still on its course may have drifted this long, or rested half
 USUAL_INTERVALS = 3.0  # a silence within this many of the intervals beside it is the reporting rate
+LOITERING_M_S = 2 * KNOT_M_S  # Global Fishing Watch's limit; a tow makes more headway
 FRAGMENT_FIXES = 10  # fewer show no route, unless they span
 FRAGMENT_SPAN = 10  # this many times `Rules.min_fragment_m`
 
@@ -56,13 +58,13 @@ def legs(table: Table, rules: Rules) -> Legs:
     if np.isfinite(rules.stop_s):
         _mark_rests(table, rules.stop_s, leg)
         _mark_loitering(table, leg)
-        _mark_drifts(table, *_runs((leg == LOITERING) | (leg == RESTING)), leg)
-        _sail_to_the_berth(table, *_runs(leg == RESTING), leg)
-        _mark_swings(table, *_runs(leg == LOITERING), leg)
+        _mark_drifts(table, *runs((leg == LOITERING) | (leg == RESTING)), leg)
+        _sail_to_the_berth(table, *runs(leg == RESTING), leg)
+        _mark_swings(table, *runs(leg == LOITERING), leg)
     return leg
 
 
-def _runs(is_wanted: Mask) -> tuple[Ints, Ints]:
+def runs(is_wanted: Mask) -> tuple[Ints, Ints]:
     """The first and the last fix of each run of wanted legs."""
     edges = np.flatnonzero(np.diff(is_wanted, prepend=False))
     return edges[::2].copy(), edges[1::2].copy()
@@ -261,7 +263,7 @@ def voyages(table: Table, leg: Legs, rules: Rules) -> tuple[Ints, Ints]:
 
     A run beside a gap is only a fragment of what the ship did, and must show more.
     """
-    first, last = _runs(leg < RESTING)
+    first, last = runs(leg < RESTING)
     count = last - first + 1
     fragment_m = rules.min_fragment_m * np.where(count < FRAGMENT_FIXES, FRAGMENT_SPAN, 1)
     reach_m = np.where((leg[first - 1] == GAP) | (leg[last] == GAP), fragment_m, rules.min_reach_m)
@@ -285,3 +287,41 @@ def stops_s(table: Table, leg: Legs, first: Ints, last: Ints) -> Floats:
     leaves = np.sort(np.r_[first, np.flatnonzero(leg >= GAP)])
     stay_s: Floats = table[leaves[np.searchsorted(leaves, last)], TIME_S] - table[last, TIME_S]
     return np.minimum(stay_s, HORIZON_S)
+
+
+def settle(table: Table, leg: Legs, in_voyage: Mask) -> None:
+    """Once the voyages are known, label the legs as events and tracks read them.
+
+    A shift along a quay is part of the stop, only a voyage spans a silence, and loitering takes a while.
+    """
+    first, last = runs(leg < RESTING)
+    is_scrap = ~in_voyage[first]
+    for start, end in zip(first[is_scrap].tolist(), last[is_scrap].tolist(), strict=True):
+        if leg[start - 1] == leg[end] == RESTING:
+            leg[start:end] = RESTING
+        else:
+            leg[start:end][np.diff(table[start : end + 1, TIME_S]) > SILENCE_S] = GAP
+    loiters = _loiters(table, leg)
+    leg[leg == LOITERING], leg[loiters] = SAILING, LOITERING
+
+
+@kernel
+def _loiters(table: Table, leg: Legs) -> Mask:
+    """Every stretch of `LOITERING_S` in which the ship, though moving, is slow and makes little headway."""
+    loiters, last, marked, path_m = np.zeros(len(leg), np.bool_), 0, 0, 0.0
+    for first in range(len(leg)):
+        if last <= first:
+            last, path_m = first, 0.0
+        while (leg[last] == SAILING or leg[last] == LOITERING) and elapsed_s(
+            table, first, last
+        ) < LOITERING_S:
+            path_m += table[last, STEP_M]
+            last += 1
+        spent_s = elapsed_s(table, first, last)
+        is_slow = leg[first] == leg[last - 1] == LOITERING and path_m <= UNDER_WAY_M_S * spent_s
+        if spent_s >= LOITERING_S and is_slow and beyond_reach_m(table, first, last, LOITERING_M_S) < 0:
+            for i in range(max(first, marked), last):
+                loiters[i] = True
+            marked = last
+        path_m -= table[first, STEP_M]
+    return loiters

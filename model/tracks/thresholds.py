@@ -15,3 +15,4 @@ CLOCK_ERROR_M = 500.0  # how far a fast ship sails in the half minute by which r
 
 # Times
 SILENCE_S = 1800.0  # ten reports missed at AIS's slowest rate; beyond it a straight line says little
+LOITERING_S = 1800.0  # longer than it takes to berth, or to pick up a pilot

@@ -19,8 +19,8 @@ EndReason = Literal["stop", "gap", "end_of_data"]
 class Trajectory:
     """A vessel's fixes in the order it made them.
 
-    A voyage that ingest derived has an `end_reason`, and `stop_s` says how long the vessel then lay at
-    rest. A trajectory that was stored as given has neither.
+    A voyage that ingest derived has an `end_reason`; `stop_s` says how long the vessel then lay at
+    rest, and `from_rest` whether it set out from a stop. One that was stored as given has none of them.
     """
 
     points: Points
@@ -30,6 +30,7 @@ class Trajectory:
     ship_type: str | None = None
     end_reason: EndReason | None = None
     stop_s: float | None = None
+    from_rest: bool | None = None
 
 
 def make_points(

@@ -20,6 +20,14 @@ class Voyage(NamedTuple):
     fixes: Ints
     end_reason: EndReason
     stop_s: float | None
+    from_rest: bool
+
+
+class Derived(NamedTuple):
+    voyages: list[Voyage]
+    outcomes: Outcomes  # of every fix
+    true: Ints  # the true fixes, tracklet after tracklet
+    leg: splitting.Legs  # what the ship did after each of those
 
 
 def canonical_order(points: Points, vessel: Ints) -> Ints:
@@ -47,21 +55,24 @@ def clean(points: Points, rules: Rules) -> tuple[Ints, Outcomes]:
     return _thinned(order[true], outcomes, rules.max_points), outcomes
 
 
-def derive(points: Points, vessel: Ints, rules: Rules) -> tuple[list[Voyage], Outcomes]:
-    """The voyages among fixes that are in canonical order, and each fix's RowOutcome."""
+def derive(points: Points, vessel: Ints, rules: Rules) -> Derived:
+    """From fixes that are in order of vessel and time."""
+    if not len(points):
+        return Derived([], np.empty(0, np.int8), np.empty(0, np.int64), np.empty(0, np.int8))
     vessel_ends = np.r_[np.flatnonzero(vessel[1:] != vessel[:-1]) + 1, len(points)]
-    ends = vessel_ends[np.diff(vessel_ends // BATCH_FIXES, append=-1) != 0]
-    found, outcomes = [], np.empty(len(points), np.int8)
-    for start, end in pairwise([0, *ends.tolist()]):
-        voyages, outcomes[start:end] = _derive(points[start:end], vessel[start:end], rules, start)
-        found += voyages
+    ends = vessel_ends[np.diff(vessel_ends // BATCH_FIXES, append=-1) != 0].tolist()
+    batches = [
+        _derive(points[start:end], vessel[start:end], rules, start) for start, end in pairwise([0, *ends])
+    ]
+    found = [voyage for batch in batches for voyage in batch.voyages]
+    outcomes, true, leg = map(np.concatenate, zip(*(batch[1:] for batch in batches), strict=True))
     for number, voyage in enumerate(found):
         if len(voyage.fixes) > rules.max_points:
             found[number] = voyage._replace(fixes=_thinned(voyage.fixes, outcomes, rules.max_points))
-    return found, outcomes
+    return Derived(found, outcomes, true, leg)
 
 
-def _derive(points: Points, vessel: Ints, rules: Rules, offset: int) -> tuple[list[Voyage], Outcomes]:
+def _derive(points: Points, vessel: Ints, rules: Rules, offset: int) -> Derived:
     table = cleaning.true_fixes(points, vessel, rules.max_speed_kn)
     true, leg = indices(table), splitting.legs(table, rules)
     first, last = splitting.voyages(table, leg, rules)
@@ -74,13 +85,16 @@ def _derive(points: Points, vessel: Ints, rules: Rules, offset: int) -> tuple[li
 
     goes_silent = np.where(_is_heard_again(points, vessel, true[last]), "gap", "end_of_data")
     reasons = np.where(resting[last], "stop", goes_silent)
-    columns = (first, last, reasons, splitting.stops_s(table, leg, first, last))
+    columns = (first, last, reasons, splitting.stops_s(table, leg, first, last), resting[first - 1])
     fixes = true + offset
     found = [
-        Voyage(fixes[start : end + 1], reason, stop_s if reason == "stop" else None)
-        for start, end, reason, stop_s in zip(*(column.tolist() for column in columns), strict=True)
+        Voyage(fixes[start : end + 1], reason, stop_s if reason == "stop" else None, from_rest)
+        for start, end, reason, stop_s, from_rest in zip(
+            *(column.tolist() for column in columns), strict=True
+        )
     ]
-    return found, _outcomes(points, vessel, true, of_true)
+    splitting.settle(table, leg, of_true == RowOutcome.kept)
+    return Derived(found, _outcomes(points, vessel, true, of_true), fixes, leg)
 
 
 def _is_heard_again(points: Points, vessel: Ints, fixes: Ints) -> Mask:

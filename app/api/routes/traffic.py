@@ -8,7 +8,8 @@ from pydantic import ConfigDict, Field
 from app.api.access import router_for
 from app.api.dependencies import ServiceDep
 from app.api.problems import documented
-from app.api.requests import EXAMPLE, ListQuery, OneTrajectory
+from app.api.requests import FilterQuery, ListQuery, OneTrajectory
+from app.api.tracks import EXAMPLE
 from app.search.listing import RANKED_CURSOR
 from app.traffic.answers import Anomaly, AnomalyPage, RoutePage
 
@@ -18,23 +19,23 @@ router = router_for("read", tags=["traffic"], responses=documented(409))
 
 
 class AnomalyRequest(OneTrajectory):
+    needs_voyage = True
     model_config = ConfigDict(json_schema_extra={"examples": [{"trajectory": EXAMPLE}]})
 
 
-class AnomalyQuery(ListQuery):
+class RouteQuery(FilterQuery):
     cursor: str | None = Field(None, pattern=RANKED_CURSOR, description="From the page before.")
     limit: int = Field(100, ge=1, le=MAX_LIMIT)
+
+
+class AnomalyQuery(RouteQuery, ListQuery):
     min_score: float = Field(0, ge=0, le=1, description="Only those that score this or more.")
 
 
 @router.get("/routes")
-def list_routes(
-    service: ServiceDep,
-    cursor: Annotated[str | None, Query(pattern=RANKED_CURSOR, description="From the page before.")] = None,
-    limit: Annotated[int, Query(ge=1, le=MAX_LIMIT)] = 100,
-) -> RoutePage:
-    """The usual routes, busiest first. Each direction is a route of its own."""
-    return service.routes(cursor, limit)
+def list_routes(query: Annotated[RouteQuery, Query()], service: ServiceDep) -> RoutePage:
+    """The usual routes, busiest first. Each direction is a route of its own. Filters choose the voyages."""
+    return service.routes(query.filter(), query.cursor, query.limit)
 
 
 @router.post("/anomaly", responses=documented(404))

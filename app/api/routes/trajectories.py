@@ -9,7 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from app.api.access import router_for
 from app.api.dependencies import ServiceDep
 from app.api.problems import documented
-from app.api.requests import EXAMPLE, MAX_BATCH, ListQuery, Track
+from app.api.requests import ListQuery
+from app.api.tracks import EXAMPLE, Tracks
 from app.fields import Name, Strict
 from app.schemas import StoredTrajectory, TrajectoryPage
 
@@ -24,7 +25,7 @@ class StoreRequest(Strict):
         json_schema_extra={"examples": [{"trajectories": [EXAMPLE | {"id": "ferry-1"}]}]}
     )
 
-    trajectories: list[Track] = Field(min_length=1, max_length=MAX_BATCH, fail_fast=True)
+    trajectories: Tracks
 
 
 class Stored(BaseModel):

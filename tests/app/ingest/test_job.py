@@ -16,7 +16,7 @@ from app.store.tables import results
 from model.errors import UserError
 from model.progress import quiet
 from tests.builders import START_S, line
-from tests.voyaging import contents, ingest, log, read, stored_fixes, write_csv
+from tests.voyaging import contents, ingest, log, read, stored_fixes, whereabouts, write_csv
 
 MIDNIGHT_S = 1_700_006_400
 CRUISE, BERTH = (60, 12, 60), (30, 0, 180)
@@ -93,6 +93,7 @@ def test_the_store_depends_on_the_fixes_alone_and_loses_none(store, tmp_path, in
     with Store(Settings(home=tmp_path / "together")) as together:
         ingest(together, files)
         assert (voyages, fixes) == everything(together)
+        assert whereabouts(store) == whereabouts(together)
     assert {name: len(own) for name, own in fixes.items()} == {name: len(own) for name, own in fleet.items()}
 
 
@@ -107,7 +108,8 @@ def test_a_new_day_leaves_distant_history_alone_and_extends_a_long_passage(store
 
 def test_a_name_that_arrives_later_reaches_the_voyage(store, two_days, tmp_path):
     ingest(store, two_days)
-    (tmp_path / "name.csv").write_text(f"mmsi,time,lon,lat,name,msg_type\nanna,{MIDNIGHT_S + 9000},,,ANNA,5")
+    rows = f"anna,{MIDNIGHT_S + 9000},,,ANNA,5\nbob,{MIDNIGHT_S},1,1,,1"
+    (tmp_path / "name.csv").write_text(f"mmsi,time,lon,lat,name,msg_type\n{rows}")
     ingest(store, [tmp_path / "name.csv"])
     assert get(store, OVERNIGHT_ID).vessel_name == "ANNA"
 

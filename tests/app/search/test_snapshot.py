@@ -86,16 +86,16 @@ def test_a_half_restored_database_is_not_taken_for_a_whole_one(store):
 def test_removed_rows_and_new_indexes_wait_for_tidying(store, monkeypatch):
     monkeypatch.setattr(building, "MIN_WASTE_ROWS", 0)
     monkeypatch.setattr(index, "MAX_UNINDEXED", 10)
-    live, states = Snapshots(store), []
-    for _ in range(3):
+    put(store, FLEET)
+    column = building.results_column(train(store, "encoder", effort=0.01))
+    upkeep, states = Service(store).upkeep, []
+    for _ in range(2):
         put(store, FLEET)
-        for step in (live.catch_up, live.tidy):
+        for step in (upkeep.settle, upkeep.snapshots.tidy):
             step()
-            states.append(
-                (len(live.catch_up().keys), building.index_column(Files.open(folder_of(store)), "sketches"))
-            )
+            files = Files.open(folder_of(store))
+            states.append((files.length("keys"), building.index_column(files, column)))
     assert [(rows, int(name.split(".")[-1])) for rows, name in states] == [
-        *[(30, 30), (30, 30)],
         *[(60, 30), (60, 60)],
         *[(90, 60), (30, 30)],
     ]

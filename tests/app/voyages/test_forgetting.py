@@ -19,7 +19,7 @@ from model.progress import quiet
 from tests.app.ingest.test_job import BERTH, CRUISE, random_history
 from tests.builders import START_S, as_json, line
 from tests.running import clais, serving
-from tests.voyaging import contents, ingest, log, stored_fixes, write_csv
+from tests.voyaging import contents, ingest, log, stored_fixes, whereabouts, write_csv
 
 HOMEWARD = (60, -12, 60)
 SHUTTLE = log(BERTH, *[CRUISE, BERTH, HOMEWARD, BERTH] * 5)
@@ -64,7 +64,9 @@ def test_deleted_voyages_stay_deleted_and_change_no_other(store, other, new_york
 
     ingest(store, new_york[2:])
     assert contents(store) == without(whole, doomed)
+    tracked = whereabouts(store)
     assert Service(store).derive(None, quiet) == 0
+    assert whereabouts(store) == tracked
 
 
 @pytest.mark.parametrize("zone", ["+05:00", "-01:00", "+00:20"])
@@ -140,6 +142,7 @@ def test_undoing_a_load_leaves_the_store_that_never_had_it(store, other, tmp_pat
             ingest(each, [file])
     Service(store).erase(Load(undone), quiet)
     assert (contents(store), stored_fixes(store)) == (contents(other), stored_fixes(other))
+    assert whereabouts(store) == whereabouts(other)
 
 
 def test_undoing_a_load_brings_back_what_it_replaced_or_joined(store, tmp_path):
@@ -176,6 +179,7 @@ def test_erasing_the_past_leaves_the_store_of_the_later_rows(store, other, tmp_p
         Service(each).put([replace(posted, points=posted.points[posted.points["time_s"] >= first_s])])
     Service(store).erase(Before(cut_s), quiet)
     assert (contents(store), stored_fixes(store)) == (contents(other), stored_fixes(other))
+    assert whereabouts(store) == whereabouts(other)
 
 
 @pytest.mark.parametrize("erasure", [Vessel("nobody"), Load(7)])

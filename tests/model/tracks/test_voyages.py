@@ -23,7 +23,7 @@ def split(*parts, rules=PRESETS["default"]):
     points = np.concatenate(parts)
     vessel = np.zeros(len(points), np.int64)
     points = points[canonical_order(points, vessel)]
-    voyages, outcomes = derive(points, vessel, rules)
+    voyages, outcomes, *_ = derive(points, vessel, rules)
     assert sum(len(voyage.fixes) for voyage in voyages) == np.count_nonzero(outcomes == RowOutcome.kept)
     dropped = {
         RowOutcome(outcome).name: int(n) for outcome, n in enumerate(np.bincount(outcomes)) if outcome and n
@@ -406,6 +406,6 @@ def test_a_voyage_depends_on_its_context_alone(seed):
 @pytest.mark.parametrize("seed", range(5))
 def test_no_fix_is_in_two_voyages_or_out_of_order(seed):
     points = troubled_history(np.random.default_rng(seed))
-    voyages, outcomes = derive(points, np.zeros(len(points), np.int64), Rules())
+    voyages, outcomes, *_ = derive(points, np.zeros(len(points), np.int64), Rules())
     assert sorted(np.concatenate([voyage.fixes for voyage in voyages])) == list(np.flatnonzero(outcomes == 0))
     assert all((np.diff(points["time_s"][voyage.fixes]) > 0).all() for voyage in voyages)

@@ -1,0 +1,1 @@
+"""Who was where, and when: vessels, their events, and the places where they stop."""
