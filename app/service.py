@@ -33,6 +33,7 @@ from app.whereabouts.learning import learn_places
 from app.whereabouts.ports import Ports
 from app.whereabouts.vessels import Vessels
 from app.worker import Worker
+from model import density
 from model.arrays import Floats32, Ints, Mask
 from model.errors import UserError
 from model.progress import Progress
@@ -233,6 +234,7 @@ class Service:
         """Open the snapshot and the models, and run every kernel once so that no request waits for it."""
         with self.snapshots.catch_up().prefetching():
             pipeline.warm_up()
+            density.warm_up()
             self.forecasts.warm_up()
             self.worker.load_models()
         gc.freeze()  # torch leaves a million objects that each full collection would otherwise visit
