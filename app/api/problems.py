@@ -14,8 +14,14 @@ from starlette.exceptions import HTTPException
 
 from app.store.engine import advice_on
 from app.store.models import NoModelError
-from app.store.trajectories import UnknownTrajectoryError
-from model.errors import AnswerTooLargeError, EmptyStoreError, NotYetError, TooMuchWorkError, UserError
+from model.errors import (
+    AnswerTooLargeError,
+    EmptyStoreError,
+    NotYetError,
+    TooMuchWorkError,
+    UnknownIdError,
+    UserError,
+)
 
 MEDIA_TYPE = "application/problem+json"
 MAX_FAULTS = 10
@@ -41,7 +47,7 @@ STATUSES = {  # by each problem's name, which programs rely on; a status's first
     "store-unavailable": 503,
 }
 NAMES: dict[type, str] = {
-    UnknownTrajectoryError: "unknown-id",
+    UnknownIdError: "unknown-id",
     NoModelError: "no-model",
     EmptyStoreError: "empty-store",
     TooMuchWorkError: "too-much-work",

@@ -4,9 +4,10 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from itertools import count, pairwise
+from itertools import count
 from typing import Any
 
+from app.export.geojson import uncut
 from app.ingest import layout
 from app.ingest.options import ReadOptions, UnreadableError
 from app.ingest.readers.block import Block, Numbered, Record, crs_unless_wgs_84, from_records
@@ -155,12 +156,7 @@ def _line(coordinates: list[Any], series_lengths: set[int]) -> list[Any]:
     positions = _joined(coordinates) if _is_list_of(coordinates[0], list) else coordinates
     if positions is coordinates or len(positions) in series_lengths:
         return positions
-    parts = [list(part) for part in coordinates if isinstance(part, list)]
-    for before, after in pairwise(parts):
-        match before[-1:], after[:1]:
-            case [[180 | -180 as edge, lat]], [other_side] if other_side == [-edge, lat]:
-                del before[-1], after[0]
-    return _joined(parts)
+    return uncut([part for part in coordinates if isinstance(part, list)])
 
 
 def _joined(parts: list[Any]) -> list[Any]:
