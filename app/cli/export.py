@@ -16,7 +16,7 @@ def export(
         Path, typer.Argument(help="A name that ends in .parquet, .geoparquet, .csv or .geojson.")
     ],
     table: Annotated[
-        Literal["points", "voyages", "embeddings"],
+        Literal["points", "voyages", "fixes", "events", "embeddings"],
         typer.Option(help="What a row is. `points` are those of the trajectories, which ingest reads back."),
     ] = "points",
     filter_json: Annotated[

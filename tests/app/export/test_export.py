@@ -8,6 +8,7 @@ import pytest
 
 from app.export.geojson import line_geometry
 from app.export.job import export
+from app.fields import instant
 from app.search.filters import Filter
 from app.service import Service
 from app.settings import Settings
@@ -15,8 +16,8 @@ from app.store import trajectories
 from app.store.store import Store
 from model.errors import UserError
 from model.tracks.trajectory import Trajectory, make_points
-from tests.builders import line
-from tests.voyaging import contents, ingest
+from tests.builders import START_S, line
+from tests.voyaging import contents, ingest, log, write_csv
 
 GIVEN = ("vessel_id", "vessel_name", "ship_type")
 FORMULAS = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "'=1"]
@@ -96,6 +97,38 @@ def test_voyages_come_whole_over_many_pages(filled, tmp_path, monkeypatch):
     monkeypatch.setattr("app.export.job.PAGE_ROWS", 3)
     export(filled, tmp_path / "out.geojson", table="voyages")
     assert list(geopandas.read_file(tmp_path / "out.geojson").id) == [own.id for own in AWKWARD]
+
+
+def test_fixes_and_events_are_those_of_the_filter(store, tmp_path, monkeypatch):
+    monkeypatch.setattr("app.export.job.VESSELS_A_PART", 1)
+    monkeypatch.setattr("app.export.job.MAX_LIMIT", 1)
+    spells = (60, 10, 60), (180, 0, 60), (60, 10, 60)  # the stop lasts over midnight
+    logs = {"a": log(*spells), "b": log(*spells, lon=11), "c": log(*spells, lon=12)}
+    ingest(store, [write_csv(tmp_path / "in.csv", **logs)])
+
+    def exported(table, **conditions):
+        count = export(Service(store), tmp_path / "out.parquet", table=table, narrowed=Filter(**conditions))
+        rows = geopandas.read_parquet(tmp_path / "out.parquet")
+        assert len(rows) == count
+        return rows
+
+    fixes = exported("fixes")
+    for name, points in logs.items():
+        own = fixes[fixes.vessel_id == name]
+        assert [time.timestamp() for time in own.time] == list(points["time_s"])
+        assert np.allclose(own.geometry.y, points["lat"], rtol=0, atol=1e-6)
+    narrow = {
+        "box": {"west": 10.5, "south": 55, "east": 13, "north": 56},
+        "exclude_vessel_ids": ["c"],
+        "after": instant(START_S + 7200),
+        "before": instant(START_S + 7260),
+    }
+    assert list(exported("fixes", **narrow).vessel_id) == ["b", "b"]
+    assert sorted(exported("events").query("kind == 'stop'").vessel_id) == list(logs)
+    [stop] = exported("events", **narrow).itertuples()
+    assert (stop.vessel_id, stop.duration_s) == ("b", pytest.approx(3 * 3600, abs=120))
+    with pytest.raises(UserError, match="`min_length_m` filters only voyages"):
+        exported("fixes", min_length_m=1)
 
 
 def test_a_line_is_cut_at_the_antimeridian():
