@@ -18,6 +18,7 @@ CELLS_PER_DEG = 2000  # stops are counted in cells of at most 56 m
 COLUMNS = 360 * CELLS_PER_DEG + 1
 BERTH_RADIUS_M = 250.0  # a quay for one large ship, or a ferry terminal
 ANCHORAGE_RADIUS_M = 2000.0  # room for a dozen ships to swing
+ANCHORED_S = 2 * 3600.0  # a tug that stands by swings too, but not for as long
 MIN_CALLS = 3  # two ships that meet at sea make no place
 SWINGING_M = 10.0  # a moored ship's fixes typically lie within half of this
 
@@ -43,21 +44,24 @@ def cells_of(lon: ArrayLike, lat: ArrayLike) -> Ints:
     return np.asarray(row * COLUMNS + column, np.int64)
 
 
-def learn(cells: Ints, calls: Ints, stay_s: Floats, swinging_s: Floats) -> Circles:
-    """From the stops in each cell, in the cells' order: how many, how long, and how long those that swung."""
+def learn(cells: Ints, calls: Ints, stay_s: Floats, anchorings: Ints, anchored_s: Floats) -> Circles:
+    """From the stops in each cell, in the cells' order: how many and how long, in all and at anchor."""
     xyz, found = _middles(cells), []
     is_free = np.ones(len(cells), np.bool_)
-    for is_anchorage, reach_m in ((False, BERTH_RADIUS_M), (True, ANCHORAGE_RADIUS_M)):
-        at = np.flatnonzero(is_free & (2 * swinging_s > stay_s) if is_anchorage else is_free)
-        leaders, group = np.unique(_leaders(xyz[at], calls[at], reach_m), return_inverse=True)
-        count, stayed_s, swung_s = (np.bincount(group, own[at]) for own in (calls, stay_s, swinging_s))
+    for is_anchorage, stops, reach_m in (
+        (False, calls, BERTH_RADIUS_M),
+        (True, anchorings, ANCHORAGE_RADIUS_M),
+    ):
+        at = np.flatnonzero(is_free & (stops > 0))
+        leaders, group = np.unique(_leaders(xyz[at], stops[at], reach_m), return_inverse=True)
+        count, stayed_s, swung_s = (np.bincount(group, own[at]) for own in (stops, stay_s, anchored_s))
         middle = (
-            np.column_stack([np.bincount(group, axis * calls[at]) for axis in xyz[at].T]) / count[:, None]
+            np.column_stack([np.bincount(group, axis * stops[at]) for axis in xyz[at].T]) / count[:, None]
         )
         extent_m = np.zeros(len(leaders))
         if is_anchorage:
             np.maximum.at(extent_m, group, np.linalg.norm(xyz[at] - middle[group], axis=1))
-        is_place = (count >= MIN_CALLS) & ((2 * swung_s > stayed_s) == is_anchorage)
+        is_place = (count >= MIN_CALLS) & (is_anchorage | (2 * swung_s <= stayed_s))
         is_free[at[is_place[group]]] = False
         columns = (*to_lon_lat(middle), extent_m + BERTH_RADIUS_M, np.full(len(leaders), is_anchorage))
         found.append([column[is_place] for column in columns])

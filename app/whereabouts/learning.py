@@ -11,7 +11,7 @@ from app.store import places, tables
 from app.store.places import Place, Places
 from app.store.store import Store, head
 from app.whereabouts.gazetteer import position_of
-from model.places import SWINGING_M, Circles, cells_of, learn
+from model.places import ANCHORED_S, SWINGING_M, Circles, cells_of, learn
 from model.tracks.rules import CONTEXT_S
 
 KINDS = ("Berth", "Anchorage")
@@ -35,12 +35,13 @@ def learn_places(store: Store) -> None:
 def _circles(connection: Connection) -> Circles:
     stop = tables.events.c
     stay_s = case((stop.end_s - stop.start_s < CONTEXT_S, stop.end_s - stop.start_s), else_=CONTEXT_S)
-    sums = func.count(), func.sum(stay_s), func.sum(case((stop.swing_m > SWINGING_M, stay_s), else_=0.0))
-    by_cell = select(stop.cell, *sums).where(stop.kind == "stop").group_by(stop.cell).order_by(stop.cell)
-    cells, calls, stays_s, swinging_s = (
-        np.array(list(map(tuple, connection.execute(by_cell))), float).reshape(-1, 4).T
+    anchored = case(((stop.swing_m > SWINGING_M) & (stay_s >= ANCHORED_S), 1), else_=0)
+    sums = select(stop.cell, func.count(), func.sum(stay_s), func.sum(anchored), func.sum(anchored * stay_s))
+    rows = connection.execute(sums.where(stop.kind == "stop").group_by(stop.cell).order_by(stop.cell))
+    cells, calls, stays_s, anchorings, anchored_s = np.array(list(map(tuple, rows)), float).reshape(-1, 5).T
+    return learn(
+        cells.astype(np.int64), calls.astype(np.int64), stays_s, anchorings.astype(np.int64), anchored_s
     )
-    return learn(cells.astype(np.int64), calls.astype(np.int64), stays_s, swinging_s)
 
 
 def _as_heirs(new: Sequence[Place], circles: Circles, old: Places) -> list[Place]:

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 
 from model.arrays import Floats, Ints
-from model.tracks import splitting
+from model.tracks import records, splitting
 from model.tracks.geodesy import to_xyz
 from model.tracks.rules import CONTEXT_S
 from model.tracks.splitting import Legs
@@ -68,6 +68,7 @@ def _swing_m(points: Points, true: Ints, time_s: Floats, first: Ints, last: Ints
     for stop in np.flatnonzero(time_s[last] - time_s[first] > CONTEXT_S).tolist():
         start = first.item(stop)
         last[stop] = start + time_s[start : last.item(stop)].searchsorted(time_s.item(start) + CONTEXT_S) - 1
-    xyz = to_xyz(points[true[np.linspace(first, last, SWING_SAMPLES, axis=1).round().astype(np.int64)]])
+    samples = first[:, None] + (last - first)[:, None] * np.arange(SWING_SAMPLES) // (SWING_SAMPLES - 1)
+    xyz = to_xyz(records.take(points, true[samples]))
     from_middle_m = np.linalg.norm(xyz - np.median(xyz, axis=1, keepdims=True), axis=2)
     return np.asarray(np.median(from_middle_m, axis=1).round(1))
