@@ -1,0 +1,1 @@
+"""Ask the stored tracks who was where, and when."""

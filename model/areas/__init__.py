@@ -1,0 +1,1 @@
+"""Who was where, and when: vessels' passages through an area, and their encounters with each other."""
