@@ -6,6 +6,7 @@ from pydantic import Field
 
 from app.fields import instant
 from app.schemas import Point, Span, outline
+from model.tracks.thresholds import BERTH_M
 from model.tracks.trajectory import Points
 from model.traffic.anomaly import Finding, OffRoute, Reason
 
@@ -61,12 +62,13 @@ def stretch_of(finding: Finding, points: Points) -> UnusualStretch:
 
 
 def _how_far(off: OffRoute) -> str:
-    """A detour through busy water is near other ships throughout, so its companions are named too."""
+    """A detour through busy water is near other ships throughout, so it is measured from its companions."""
     from_all = f"only two of {off.voyages:,} other voyages come within {_written(off.distance_m)}"
+    alike = f"only two of the {off.companions} voyages most like it come within"
+    from_alike = f"{alike} {_written(off.from_companions_m)}"
     if off.from_companions_m <= 2 * off.distance_m:
         return from_all
-    alike = f"only two of the {off.companions} most like it come within {_written(off.from_companions_m)}"
-    return f"{from_all}, and to where {alike}"
+    return from_alike if off.distance_m < BERTH_M else f"{from_all}, and to where {from_alike}"
 
 
 def _written(distance_m: float) -> str:

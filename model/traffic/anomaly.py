@@ -122,7 +122,9 @@ def _shares(ranked: Floats, strengths: Floats) -> Floats:
     return shares
 
 
-def score(voyage: Trajectory, legs: Legs, itself: int, index: LegIndex, usual: Calibration) -> AnomalyResult:
+def score(
+    voyage: Trajectory, legs: Legs, itself: int, index: LegIndex, usual: Calibration, *, explain: bool
+) -> AnomalyResult:
     """`itself` is the voyage's place in the index, or -1."""
     readings = index.read(legs, type_code(voyage), itself)
     features = features_of(legs, readings)
@@ -140,10 +142,11 @@ def score(voyage: Trajectory, legs: Legs, itself: int, index: LegIndex, usual: C
         stretch = slice(features.stretches[feature, 0], features.stretches[feature, 1] + 1)
         first, last = int(legs["first"][stretch][0]), int(legs["last"][stretch][-1])
         points = voyage.points[first : last + 1]
-        off_route = _off_route(points, readings.companions, itself, index) if reason == "off_route" else None
-        if off_route and off_route.distance_m < BERTH_M:  # only the line between its fixes strays
-            scores[feature] = 0
+        if reason == "off_route" and _from_third_m(points, readings.companions, index) < BERTH_M:
+            scores[feature] = 0  # only the line between its fixes strays
             continue
+        if not explain:
+            break
         findings[reason] = Finding(
             reason,
             float(scores[feature]),
@@ -152,7 +155,7 @@ def score(voyage: Trajectory, legs: Legs, itself: int, index: LegIndex, usual: C
             *_length_and_speed(points),
             _usual_kn(readings.usual_kn[stretch]),
             readings.is_own_type,
-            off_route,
+            _off_route(points, readings.companions, itself, index) if reason == "off_route" else None,
         )
     return AnomalyResult(float(scores.max()), list(findings.values()))
 
@@ -173,10 +176,10 @@ def _usual_kn(legs_kn: Floats) -> float:
 def _off_route(points: Points, companions: Ints, itself: int, index: LegIndex) -> OffRoute:
     is_left = index.present & (np.arange(len(index.present)) != itself)
     is_left[companions] = False
-    xyz, others = to_xyz(points), np.append(companions, np.flatnonzero(is_left))
-    return OffRoute(
-        furthest_m(xyz, index.lines, others, WITNESSES),
-        len(others),
-        furthest_m(xyz, index.lines, companions, WITNESSES),
-        len(companions),
-    )
+    others = np.append(companions, np.flatnonzero(is_left))
+    from_all_m, from_companions_m = (_from_third_m(points, some, index) for some in (others, companions))
+    return OffRoute(from_all_m, len(others), from_companions_m, len(companions))
+
+
+def _from_third_m(points: Points, voyages: Ints, index: LegIndex) -> float:
+    return furthest_m(to_xyz(points), index.lines, voyages, WITNESSES)

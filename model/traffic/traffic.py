@@ -97,14 +97,19 @@ class Traffic:
         """Each voyage's route, counted from 0 for the busiest, or NO_ROUTE."""
         return self._route_map.routes_of(steps_of(voyages))
 
-    def score(self, voyages: Sequence[Trajectory], keys: Sequence[int] | Ints) -> list[AnomalyResult]:
-        """A voyage is no witness for itself: give its key, or -1 if it is not stored."""
+    def score(
+        self, voyages: Sequence[Trajectory], keys: Sequence[int] | Ints, *, explain: bool = True
+    ) -> list[AnomalyResult]:
+        """A voyage is no witness for itself: give its key, or -1 if it is not stored.
+
+        Without `explain` there are no findings, which in busy water take a third of the time.
+        """
         if self.leg_index.present.sum() <= NEIGHBOURS:  # too little is left to call anything unusual
             return [AnomalyResult(0.0, []) for _ in voyages]
         rows = np.minimum(np.searchsorted(self._keys, keys), len(self._keys) - 1)
         rows[self._keys[rows] != keys] = -1
         all_legs = legs_of([voyage.points for voyage in voyages], LEGS)
         return [
-            score(voyage, legs, row, self.leg_index, self._usual)
+            score(voyage, legs, row, self.leg_index, self._usual, explain=explain)
             for voyage, legs, row in zip(voyages, all_legs, rows.tolist(), strict=True)
         ]

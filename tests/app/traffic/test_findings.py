@@ -104,7 +104,8 @@ def test_most_ships_go_the_other_way_where_a_stretch_is_against_the_flow(harbour
 
 
 def test_off_route_is_the_distance_from_the_third_nearest_voyage(harbour):
-    for voyage, stretch, points in stretches(harbour, "off_route")[:CHECKED]:
+    apart = [found for found in stretches(harbour, "off_route") if "other voyages" in found[1].detail]
+    for voyage, stretch, points in apart[:CHECKED]:
         others = [to_xyz(other.points) for other in harbour[0] if other is not voyage]
         assert stretch.off_route_m == pytest.approx(reference.furthest_m(to_xyz(points), others, 3), abs=50)
         assert metres(stretch.detail)[1] == pytest.approx(stretch.off_route_m, abs=51)
@@ -122,18 +123,25 @@ def test_a_detour_through_busy_water_gives_the_distance_from_the_voyages_most_li
         expected_m = reference.furthest_m(
             to_xyz(points), [to_xyz(voyages[at].points) for at in companions], 3
         )
-        assert metres(stretch.detail)[2] == pytest.approx(expected_m, abs=100)
-        assert f"of the {len(companions)} most like it" in stretch.detail
+        assert metres(stretch.detail)[-1] == pytest.approx(expected_m, abs=100)
+        assert f"of the {len(companions)} voyages most like it" in stretch.detail
 
 
-def test_no_stretch_is_off_route_among_other_ships(harbour):
-    assert min(stretch.off_route_m for _, stretch, _ in stretches(harbour, "off_route")) >= 100
+def test_no_stretch_is_off_route_by_a_few_metres(harbour):
+    assert min(metres(stretch.detail)[-1] for _, stretch, _ in stretches(harbour, "off_route")) >= 50
 
 
 def test_one_voyage_in_twenty_scores_above_095_and_the_highest_do_not_tie(harbour):
     scores = np.sort([result.score for result in harbour[2]])
     assert 0.04 < np.mean(scores > 0.95) <= 0.05
     assert len(set(scores[-100:].round(5))) == 100
+
+
+def test_a_score_is_the_same_without_its_findings(harbour):
+    voyages, traffic, results = harbour
+    rows = [row for row, result in enumerate(results) if result.score > 0.8]
+    bare = traffic.score([voyages[row] for row in rows], rows, explain=False)
+    assert bare == [(results[row].score, []) for row in rows]
 
 
 def test_the_most_unusual_are_neither_fragments_nor_on_a_route(harbour):

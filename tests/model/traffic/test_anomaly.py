@@ -46,6 +46,15 @@ def test_a_detour_is_found_where_it_is():
     assert findings[0].off_route.distance_m == pytest.approx(5000, abs=600)
 
 
+def test_a_detour_through_busy_water_is_found():
+    crossing = [line((lon, 9.9), (lon, 10.05), step_s=30) for lon in np.linspace(19.88, 20.12, 600)]
+    swung = Trajectory(detour(passage("east").points, -1, 20_000))
+    [(_, findings)] = trained(crossing + scheme(150, 0)).score([swung], [-1])
+    [off] = [finding.off_route for finding in findings if finding.off_route]
+    assert off.distance_m < 100
+    assert off.from_companions_m == pytest.approx(5000, abs=600)
+
+
 def test_a_slow_stretch_is_found_with_both_speeds():
     points = passage("east").points
     points["time_s"] += 360 * np.clip(np.arange(61) - 20, 0, 20)
