@@ -12,10 +12,10 @@ commands = typer.Typer()
 
 @commands.command()
 def status(as_json: Annotated[bool, typer.Option("--json", help="Print it as JSON.")] = False) -> None:
-    """Show what the store holds, and which models are live."""
+    """Show what the store holds, which models are live, and each feed's rate and lag."""
     from sqlalchemy import distinct, func, select
 
-    from app.store import keys, loads, models
+    from app.store import keys, loads, models, posted
     from app.store.cache import Files, folder_of
     from app.store.store import head
     from app.store.tables import fixes, trajectories
@@ -43,9 +43,18 @@ def status(as_json: Annotated[bool, typer.Option("--json", help="Print it as JSO
             "snapshot": "current" if is_current else "catches up at the next search",
             "keys": sum(not key.revoked for key in keys.every(connection)),
         }
+        feeds = posted.every_feed(connection)
     if as_json:
-        typer.echo(json.dumps(facts))
-    else:
+        typer.echo(json.dumps(facts | {"feeds": [feed._asdict() for feed in feeds]}))
+        return
+    print_table(("clais", ""), [(name, "none" if value is None else value) for name, value in facts.items()])
+    if feeds:
+        typer.echo()
         print_table(
-            ("clais", ""), [(name, "none" if value is None else value) for name, value in facts.items()]
+            ("feed", "positions a second", "lag", "silent for"),
+            [(own.name, f"{own.rate_per_s:,.1f}", _span(own.lag_s), _span(own.silent_s)) for own in feeds],
         )
+
+
+def _span(seconds: float | None) -> str:
+    return "no position yet" if seconds is None else f"{seconds:,.0f} s"

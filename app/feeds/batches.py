@@ -86,7 +86,6 @@ def convert(blocks: Iterable[Block]) -> Received:
 
 
 def joined(parts: Iterable[Received]) -> Received:
-    """With no identity but those of its rows."""
     summary, identities = Summary(), list[Identity]()
     none = np.empty(0, np.int64)
     pieces = [Rows(np.empty(0, FIX), none, none, none, [])]
@@ -97,9 +96,14 @@ def joined(parts: Iterable[Received]) -> Received:
         pieces.append(rows._replace(identity=rows.identity + len(identities)))
         identities += rows.identities
     files, numbers, identity = (np.concatenate([piece[at] for piece in pieces]) for at in (1, 2, 3))
-    used, identity = np.unique(identity, return_inverse=True)
     fixes = records.concatenate([piece.fixes for piece in pieces])
-    return Received(Rows(fixes, files, numbers, identity, [identities[at] for at in used.tolist()]), summary)
+    return Received(with_own_identities(Rows(fixes, files, numbers, identity, identities)), summary)
+
+
+def with_own_identities(rows: Rows) -> Rows:
+    """Without the identities of rows that were left out, which the store would take for vessels."""
+    used, identity = np.unique(rows.identity, return_inverse=True)
+    return rows._replace(identity=identity, identities=[rows.identities[at] for at in used.tolist()])
 
 
 def _converted(block: Block) -> Received:

@@ -20,7 +20,7 @@ from app.ingest.reading import DAMAGE
 from app.ingest.sources import in_memory
 from app.ingest.spool import Rows
 from app.ingest.summary import Summary
-from model.errors import UserError
+from model.errors import NotYetError, UserError
 from model.tracks.rules import RowOutcome
 
 BATCH_S, BATCH_BYTES = 1.0, 512 << 10  # a batch is stored at whichever comes first
@@ -163,10 +163,10 @@ class Listener:
             try:
                 self.post(received.rows)
                 break
-            except (SQLAlchemyError, OSError) as error:
+            except (SQLAlchemyError, OSError, NotYetError) as error:
                 if self._is_ending:
                     raise
                 cause = type(getattr(error, "orig", error)).__name__
-                log.warning("The store did not answer (%s). Trying again in %.0f s.", cause, wait_s)
+                log.warning("The store is busy or away (%s). Trying again in %.0f s.", cause, wait_s)
                 time.sleep(wait_s)
         self.summary.add(received.summary)
