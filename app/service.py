@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from app.areas.finding import Areas
 from app.forecast.forecasts import Forecasts
 from app.live.intake import Intake
 from app.live.positions import Positions
@@ -55,7 +56,7 @@ class Service:
         self.upkeep = Upkeep(store)
         self.snapshots = self.upkeep.snapshots
         self.forecasts = Forecasts(self.upkeep)
-        self.vessels, self.ports = Vessels(store), Ports(store)
+        self.vessels, self.ports, self.areas = Vessels(store), Ports(store), Areas(store)
         self.live, self.positions = Intake(self.upkeep), Positions(store, self.forecasts)
         self.worker = Worker(self.upkeep)
         self.warm = threading.Event()
@@ -236,6 +237,7 @@ class Service:
             pipeline.warm_up()
             density.warm_up()
             self.forecasts.warm_up()
+            self.areas.warm_up()
             self.worker.load_models()
         gc.freeze()  # torch leaves a million objects that each full collection would otherwise visit
         self.warm.set()

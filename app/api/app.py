@@ -14,8 +14,10 @@ from app.api.dependencies import refuse_unknown_parameters
 from app.api.guard import Guard
 from app.api.request_log import RequestLog
 from app.api.routes import (
+    areas,
     compare,
     embed,
+    feeds,
     health,
     models,
     page,
@@ -46,8 +48,10 @@ ROUTERS = (
     trajectories.router,
     vessels.writing_router,
     vessels.router,
+    areas.router,
     places.writing_router,
     places.router,
+    feeds.router,
     positions.router,
     read.router,
     models.router,
@@ -85,7 +89,7 @@ def _document(generate: Callable[[], dict[str, Any]]) -> dict[str, Any]:
     """FastAPI's OpenAPI document, with what the middleware adds: keys and problems."""
     document = generate()
     problem = problems.Problem.model_json_schema(ref_template="#/components/schemas/{model}")
-    document["components"]["schemas"] |= {**problem.pop("$defs"), "Problem": problem}
+    document["components"]["schemas"] |= {**problem.pop("$defs"), "Problem": problem, **feeds.SCHEMAS}
     document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     return document | {"security": [{"key": []}, {}], "servers": [{"url": "."}]}  # under any path prefix
 

@@ -15,6 +15,7 @@ from app.cli import (
     export,
     ingest,
     keys,
+    listen,
     loads,
     models,
     predict,
@@ -34,7 +35,7 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
 )
 evaluate = typer.Typer(help="Run the experiments on your own store.", no_args_is_help=True)
-for module in (demo, ingest, loads, train, serve, similar, predict, export, status):
+for module in (demo, ingest, listen, loads, train, serve, similar, predict, export, status):
     cli.add_typer(module.commands)
 for module in (evaluate_similarity, evaluate_forecast, evaluate_anomaly):
     evaluate.add_typer(module.commands)

@@ -1,7 +1,7 @@
 """Write and read the fixes, which are the truth: voyages are derived from them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, Table, false, func, or_, select
@@ -107,10 +107,11 @@ def replace(write: Write, old_keys: Sequence[int], new: Sequence[Chunk]) -> None
 
 
 def where(connection: Connection, *conditions: ColumnElement[bool]) -> list[Chunk]:
-    return [
-        Chunk._make((*row[:5], Label._make((*row[5:9], Details._make(row[9:-1]))), row[-1]))
-        for row in connection.execute(select(fixes).where(*conditions)).all()
-    ]
+    return [chunk_of(row) for row in connection.execute(select(fixes).where(*conditions)).all()]
+
+
+def chunk_of(row: Sequence[Any]) -> Chunk:
+    return Chunk._make((*row[:5], Label._make((*row[5:9], Details._make(row[9:-1]))), row[-1]))
 
 
 def exist(connection: Connection) -> bool:

@@ -1,6 +1,7 @@
 """Write and read where each vessel was, a day at a time."""
 
 from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -68,15 +69,19 @@ def read(
     if ship_types is not None:
         of_type = select(tables.vessels.c.id).where(tables.vessels.c.ship_type.in_(ship_types))
         conditions.append(column.vessel_id.in_(of_type))
-    rows = sorted(
-        connection.execute(select(column.vessel_id, column.runs, column.guests).where(*conditions)).all()
+    is_own = (fix.vessel_id == column.vessel_id) & (fix.day == day) & (fix.kind != "details")
+    joined = select(column.vessel_id, column.runs, column.guests, tables.fixes).outerjoin(
+        tables.fixes, is_own
     )
+    rows = sorted(connection.execute(joined.where(*conditions)).all(), key=itemgetter(0))
     if not rows:
         return Tracks.empty(), []
-    ids, runs, guests = map(list, zip(*rows, strict=True))
-    is_wanted = fix.vessel_id.in_(select(column.vessel_id).where(*conditions)) & (fix.day == day)
-    chunks = fixes.where(connection, is_wanted, fix.kind != "details")
+    ids, runs, guests = map(list, zip(*{row[0]: row[:3] for row in rows}.values(), strict=True))
+    chunks = [fixes.chunk_of(row[3:]) for row in rows if row[-1]]  # a day in a long stop may have no fix
     stored, numbers = Labelled.of(chunks), {name: number for number, name in enumerate(ids)}
-    vessel = np.array([numbers[own.vessel_id] for own in stored.labels], np.int64)[stored.label]
-    order, _ = stored.distinct(vessel)
-    return whereabouts.from_days(records.take(stored.fixes, order), vessel[order], runs, guests), ids
+    vessel = np.array([numbers[label.vessel_id] for label in stored.labels], np.int64)[stored.label]
+    own = stored.fixes
+    if ((np.diff(own["time_s"]) <= 0) & (vessel[1:] == vessel[:-1])).any():  # most days are in order already
+        order, _ = stored.distinct(vessel)
+        own, vessel = records.take(own, order), vessel[order]
+    return whereabouts.from_days(own, vessel, runs, guests), ids
