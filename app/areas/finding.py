@@ -18,15 +18,15 @@ from app.store.store import Revision, Store, head
 from model.areas import segments
 from model.areas.encounters import Conditions, find_encounters
 from model.areas.passages import find_passages
-from model.areas.segments import Window
+from model.areas.segments import NOT_RESTING, PLACED, RESTING, Window
 from model.areas.shapes import Area, Bounds, Circle
-from model.arrays import Ints, Mask
+from model.arrays import Ints
 from model.tracks import records
 from model.tracks.boxes import width_deg
 from model.tracks.fixes import make_fixes
 from model.tracks.records import Records
 from model.tracks.trajectory import make_points
-from model.tracks.whereabouts import DAY_S, MOVING, NOWHERE, Tracks
+from model.tracks.whereabouts import DAY_S, MOVING, NOWHERE, States, Tracks
 
 R = TypeVar("R", bound=AreaRequest)
 
@@ -61,7 +61,7 @@ class Areas:
         """Run every kernel once."""
         fixes = make_fixes(make_points([0, 0.1, 0.1, 0], 0, [0, 600, 0, 600]))
         two = Tracks(fixes, np.array([0, 0, 1, 1]), np.array([MOVING, NOWHERE] * 2, np.int8))
-        windows = list(segments.windows(two, segments.at_rest(two), 0, 600))
+        windows = list(segments.windows(two, 0, 600))
         find_passages(windows, Circle(0, 0, 1000))
         find_encounters(windows, Conditions(1000))
 
@@ -78,16 +78,9 @@ class Areas:
         found anew goes on from the same time, so a write between pages moves no other row.
         """
         asked = name + request.model_dump_json(exclude={"cursor", "limit"})
-        question, now = hashlib.sha256(asked.encode()).digest(), self.store.head()
-        token, start_ms, given = request.cursor.split("_") if request.cursor else (now.token, None, 0)
-        kept = (
-            own
-            for own in list(self._kept)
-            if own.question == question
-            and own.revision.token in (token, now.token)
-            and own.revision.erased == now.erased
-        )
-        answer = next(kept, None) or self._answer(question, request, find)
+        question = hashlib.sha256(asked.encode()).digest()
+        token, start_ms, given = request.cursor.split("_") if request.cursor else (None, None, 0)
+        answer = self._kept_answer(question, token) or self._answer(question, request, find)
         first = int(np.searchsorted(answer.start_ms, int(start_ms))) + int(given) if start_ms else 0
         page, end, next_cursor = answer.found[first : first + request.limit], first + request.limit, None
         if end < len(answer.found):
@@ -99,6 +92,14 @@ class Areas:
                 self._kept.append(answer)
         budget.spend(len(page))
         return {"next_cursor": next_cursor, "total": len(answer.found), name: written(page, answer.vessels)}
+
+    def _kept_answer(self, question: bytes, token: str | None) -> Answer | None:
+        for answer in list(self._kept):
+            if answer.question == question:
+                then, now = answer.revision, self.store.head()
+                if then.token in (token, now.token) and then.erased == now.erased:
+                    return answer
+        return None
 
     def _answer(
         self, question: bytes, request: R, find: Callable[["Reader", R, Area | None], Records]
@@ -140,16 +141,17 @@ class Reader:
         return np.array([self.numbers.setdefault(own, len(self.numbers)) for own in ids], np.int64)
 
     def days(self, vessel_id: str | None = None) -> list[int]:
-        return tracks.days(self.connection, *self.during, vessel_id)
+        after_s, before_s = self.during
+        if before_s - after_s < DAY_S:  # to read an empty day takes no longer than to ask
+            return list(range(int(after_s // DAY_S), int(before_s // DAY_S) + 1))
+        return tracks.days(self.connection, after_s, before_s, vessel_id)
 
     def windows(self, day: int, at: Places | None = None, **narrowed: Any) -> Iterator[Window]:
         """With places, the segments say whether they are at rest at one."""
         during = max(self.during[0], day * DAY_S), min(self.during[1], (day + 1) * DAY_S)
         found, ids = tracks.read(self.connection, day, during=during, **narrowed)
         found = found._replace(vessel=self.numbered(ids)[found.vessel])
-        return segments.windows(
-            found, is_placed(found, at) if at else np.zeros(len(found.state), bool), *during
-        )
+        return segments.windows(found, *during, rest_of(found, at) if at else None)
 
 
 def _passages(reader: Reader, request: PassagesRequest, area: Area | None) -> Records:
@@ -191,13 +193,12 @@ def _around(windows: Iterator[Window], margin_m: float) -> Bounds | None:
     return Circle.around(np.r_[own["start_xyz"], own["end_xyz"]], margin_m).bounds if len(own) else None
 
 
-def is_placed(found: Tracks, at: Places) -> Mask:
+def rest_of(found: Tracks, at: Places) -> States:
     """By fix. The middle fix of each rest speaks for it all, so that a swing on the chain changes nothing."""
-    is_resting = segments.at_rest(found)
-    first = np.flatnonzero(
-        (np.diff(found.state, prepend=NOWHERE) != 0) | (np.roll(found.state, 1) == NOWHERE)
-    )
-    counts = np.diff(first, append=len(is_resting))
-    middle, is_held = found.fixes[first + counts // 2], is_resting[first]
-    is_held[is_held] = at.holding(middle["lon"][is_held], middle["lat"][is_held]) >= 0
-    return np.repeat(is_held, counts)
+    is_first = (np.diff(found.state, prepend=NOWHERE) != 0) | (np.roll(found.state, 1) == NOWHERE)
+    first = np.flatnonzero(is_first)
+    counts, is_resting = np.diff(first, append=len(is_first)), segments.at_rest(found)[first]
+    middle = found.fixes[(first + counts // 2)[is_resting]]
+    rest = np.full(len(first), NOT_RESTING, np.int8)
+    rest[is_resting] = np.where(at.holding(middle["lon"], middle["lat"]) >= 0, PLACED, RESTING)
+    return np.repeat(rest, counts)

@@ -118,5 +118,5 @@ class EncountersRequest(AreaRequest):
     min_duration_s: NonNegative = Field(0, description="Only those that last at least this long.")
     max_speed_kn: NonNegative | None = Field(None, description="Only while neither is faster than this.")
     include_at_places: Flag = Field(
-        False, description="Count the time for which both are at rest at a place."
+        False, description="Count the time for which both are at rest, and either at a place."
     )

@@ -12,6 +12,8 @@ import numpy as np
 
 from model import deadline
 from model.areas.segments import (
+    PLACED,
+    RESTING,
     SAME_TIME_S,
     Segments,
     Vector,
@@ -34,6 +36,7 @@ from model.tracks.whereabouts import ranges
 # These change only the time taken, which was least near these values on a day of US waters.
 SLICE_S, BLOCK_M, BLOCK_SEGMENTS = 900.0, 1000.0, 32
 BATCH_PAIRS = 200_000  # of blocks, between two looks at the deadline
+MAX_PIECES = 1_000_000  # held before they are joined
 
 ENCOUNTER = np.dtype(
     [
@@ -46,7 +49,7 @@ ENCOUNTER = np.dtype(
 BLOCK = np.dtype(
     [
         *[("low", "f8", 3), ("high", "f8", 3), ("start_s", "f8"), ("end_s", "f8")],
-        *[("first", "i4"), ("count", "i4"), ("vessel", "i4"), ("is_placed", "?"), ("seeks", "?")],
+        *[("first", "i4"), ("count", "i4"), ("vessel", "i4"), ("rest", "i1"), ("seeks", "?")],
     ],
     align=True,
 )
@@ -63,7 +66,11 @@ class Conditions(NamedTuple):
 
 
 def find_encounters(windows: Iterable[Window], conditions: Conditions) -> Records:
-    """Time for which both vessels' segments are `is_placed` does not count. `vessel` is less than `other`."""
+    """`vessel` is less than `other`.
+
+    Two that are at rest do not meet if either is at a place. Most others would be neighbours in a harbour,
+    of which one lies just outside the place.
+    """
 
     def extend(going_on: Records, segments: Segments) -> Records:
         segments = conditions.area.clip(segments) if conditions.area else segments
@@ -73,10 +80,9 @@ def find_encounters(windows: Iterable[Window], conditions: Conditions) -> Record
         found, count = [going_on], 0
         for pieces in _meetings(segments, conditions):
             found.append(pieces)
-            check_count(count := count + len(pieces))
-        pieces = records.concatenate(found)
-        pair = pieces["vessel"].astype(np.int64) << 32 | pieces["other"]
-        return _joined(pieces, np.lexsort((pieces["start_s"], pair)))
+            if (count := count + len(pieces)) > MAX_PIECES:
+                found, count = [_whole(found)], 0
+        return _whole(found)
 
     def is_wanted(found: Records) -> Mask:
         wanted: Mask = found["end_s"] - found["start_s"] >= conditions.min_duration_s - SAME_TIME_S / 2
@@ -87,13 +93,21 @@ def find_encounters(windows: Iterable[Window], conditions: Conditions) -> Record
     return stitched(windows, ENCOUNTER, extend, is_wanted)
 
 
+def _whole(found: list[Records]) -> Records:
+    pieces = records.concatenate(found)
+    pair = pieces["vessel"].astype(np.int64) << 32 | pieces["other"]
+    whole = _joined(pieces, np.lexsort((pieces["start_s"], pair)))
+    check_count(len(whole))
+    return whole
+
+
 def _meetings(segments: Segments, conditions: Conditions) -> Iterator[Records]:
     """Pieces of encounters, which may overlap."""
     if not len(segments):
         return
     blocks, reach_m = _blocks(segments), chord_of(conditions.within_m)
     vessel = conditions.vessel
-    blocks["seeks"] = ~blocks["is_placed"] if vessel is None else blocks["vessel"] == vessel
+    blocks["seeks"] = blocks["rest"] != PLACED if vessel is None else blocks["vessel"] == vessel
 
     # A block has an entry in each slice that it touches. The slices lie end to end along the widest axis.
     first, last = (np.floor(blocks[end] / SLICE_S).astype(np.int64) for end in ("start_s", "end_s"))
@@ -127,7 +141,7 @@ def _blocks(segments: Segments) -> Records:
             block = blocks[count]
             count += 1
             block["first"], block["count"], block["start_s"] = i, 0, segment["start_s"]
-            block["vessel"], block["is_placed"] = segment["vessel"], segment["is_placed"]
+            block["vessel"], block["rest"] = segment["vessel"], segment["rest"]
             for axis in range(3):
                 block["low"][axis], block["high"][axis] = np.inf, -np.inf
         block["count"] += 1
@@ -147,7 +161,7 @@ def _fits(segment: Any, block: Any) -> bool:
         width_m = max(width_m, end - block["low"][axis], block["high"][axis] - end)
     return bool(
         segment["vessel"] == block["vessel"]
-        and segment["is_placed"] == block["is_placed"]
+        and segment["rest"] == block["rest"]
         and segment["start_s"] == block["end_s"]
         and np.floor(segment["start_s"] / SLICE_S) == np.floor(block["start_s"] / SLICE_S)
         and block["count"] < BLOCK_SEGMENTS
@@ -165,7 +179,7 @@ def _near(seekers: Records, slices: Ints, entries: Records, starts: Ints, ends: 
             b, squared = entries[j], 0.0
             for axis in range(3):
                 squared += max(a["low"][axis] - b["high"][axis], b["low"][axis] - a["high"][axis], 0.0) ** 2
-            if squared > reach_m**2 or (a["is_placed"] and b["is_placed"]):
+            if squared > reach_m**2 or a["rest"] + b["rest"] >= RESTING + PLACED:
                 continue
             start_s = max(a["start_s"], b["start_s"])
             if (

@@ -28,14 +28,16 @@ REPORTED_SPEED_S = 300.0
 SAME_TIME_S = 1e-3  # times are given to this, and stretches that are no further apart are one
 WINDOW_SEGMENTS = 250_000  # 20 MB, and a twentieth of a second's work
 
+NOT_RESTING, RESTING, PLACED = range(3)  # a segment's `rest`. The last is at rest at a place.
+
 SEGMENT = np.dtype(
     [
         *[("start_s", "f8"), ("end_s", "f8"), ("start_xyz", "f8", 3), ("end_xyz", "f8", 3)],
-        *[("start_kn", "f4"), ("end_kn", "f4"), ("vessel", "i4"), ("is_placed", "?")],
+        *[("start_kn", "f4"), ("end_kn", "f4"), ("vessel", "i4"), ("rest", "i1")],
     ],
     align=True,
 )
-"""A segment may last no time at all. `is_placed` says that the vessel is at rest at a place."""
+"""A segment may last no time at all."""
 
 Segments = Records
 Vector = tuple[float, float, float]
@@ -46,8 +48,9 @@ class Window(NamedTuple):
     end_s: float
 
 
-def windows(tracks: Tracks, is_placed: Mask, after_s: float, before_s: float) -> Iterator[Window]:
-    """The segments between two finite times, one window of time after another."""
+def windows(tracks: Tracks, after_s: float, before_s: float, rest: States | None = None) -> Iterator[Window]:
+    """The segments between two finite times, one window of time after another. `rest` is by fix."""
+    rest = np.zeros_like(tracks.state) if rest is None else rest
     is_joined = tracks.state != NOWHERE
     start_s = np.ascontiguousarray(tracks.fixes["time_s"])
     end_s = np.where(is_joined, np.roll(start_s, -1), start_s)
@@ -57,7 +60,7 @@ def windows(tracks: Tracks, is_placed: Mask, after_s: float, before_s: float) ->
     for first_s, last_s in pairwise(bounds_s):
         deadline.current.get().check()
         rows = np.flatnonzero((start_s <= last_s) & (end_s >= first_s))
-        yield Window(_segments(*tracks, is_placed, rows, first_s, last_s), last_s)
+        yield Window(_segments(*tracks, rest, rows, first_s, last_s), last_s)
 
 
 def at_rest(tracks: Tracks) -> Mask:
@@ -136,7 +139,7 @@ def _segments(
     fixes: Fixes,
     vessel: Ints,
     state: States,
-    is_placed: Mask,
+    rest: States,
     rows: Ints,
     after_s: float,
     before_s: float,
@@ -163,7 +166,7 @@ def _segments(
         first_s, last_s = max(a["time_s"], after_s), min(b["time_s"], before_s)
         for step in range(steps[k]):
             segment = segments[count]
-            segment["vessel"], segment["is_placed"] = vessel[i], is_placed[i]
+            segment["vessel"], segment["rest"] = vessel[i], rest[i]
             segment["start_s"] = first_s + (last_s - first_s) * (step / steps[k])
             segment["end_s"] = first_s + (last_s - first_s) * ((step + 1) / steps[k])
             first = (segment["start_s"] - a["time_s"]) / duration_s if duration_s > 0 else 0.0

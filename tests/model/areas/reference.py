@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
+from model.areas.segments import PLACED, RESTING
 from model.areas.shapes import Circle
 from model.tracks.geodesy import DEGREE_M, EARTH_RADIUS_M, KNOT_M_S, great_circle_m, to_lon_lat, to_xyz
 from model.tracks.whereabouts import AT_REST, NOWHERE
@@ -101,7 +102,7 @@ def check_passage(passage, tracks, area, during):
         assert area.radius_m - depth.max() > passage["nearest_m"] - SLACK_M
 
 
-def check_encounters(found, tracks, is_placed, conditions, times_s, area=None):
+def check_encounters(found, tracks, rest, conditions, times_s, area=None):
     """Every pair at every instant. Returns how many times a pair was seen together."""
     at, surely, maybe = seen(tracks, times_s), set(), set()
     margin = np.full(len(at.row), np.inf) if area is None else depth_m(area, at.xyz)
@@ -109,10 +110,11 @@ def check_encounters(found, tracks, is_placed, conditions, times_s, area=None):
         margin = np.minimum(margin, np.nan_to_num(100 * (conditions.max_speed_kn - at.speed_kn), nan=-1))
     for instant in range(len(times_s)):
         b = np.flatnonzero(at.instant == instant)
-        a = b[~is_placed[at.row[b]]]
+        a = b[rest[at.row[b]] != PLACED]
         cosine = np.minimum(at.xyz[a] @ at.xyz[b].T / EARTH_RADIUS_M**2, 1)
         i, j = np.nonzero(cosine > np.cos((conditions.within_m + 10) / EARTH_RADIUS_M))
-        a, b = a[i], b[j]
+        at_a_place = (rest[at.row[a[i]]] == RESTING) & (rest[at.row[b[j]]] == PLACED)
+        a, b = a[i[~at_a_place]], b[j[~at_a_place]]
         room = np.min([conditions.within_m - great_circle_m(at.xyz[a], at.xyz[b]), margin[a], margin[b]], 0)
         for own, other, room_m in zip(at.vessel[a].tolist(), at.vessel[b].tolist(), room, strict=True):
             if own != other and conditions.vessel in (None, own, other) and room_m > -SLACK_M:

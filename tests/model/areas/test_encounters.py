@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from model import deadline
 from model.areas import encounters, segments, stitching
 from model.areas.encounters import Conditions, find_encounters
+from model.areas.segments import NOT_RESTING, PLACED, RESTING
 from model.areas.shapes import Circle
 from model.errors import TooMuchWorkError, UserError
 from model.tracks.geodesy import DEGREE_M, to_lon_lat
@@ -18,11 +19,8 @@ from tests.model.areas.reference import SLACK_M, check_encounter, check_encounte
 MOORED = ships(*((vessel, AT_REST, (0, 0, vessel * 1e-4), (9000, 0, vessel * 1e-4)) for vessel in range(3)))
 
 
-def find(tracks, conditions, is_placed=None, after_s=0, before_s=10_000):
-    is_placed = np.zeros(len(tracks.state), bool) if is_placed is None else is_placed
-    return find_encounters(
-        segments.windows(tracks, is_placed, START_S + after_s, START_S + before_s), conditions
-    )
+def find(tracks, conditions, rest=None, after_s=0, before_s=10_000):
+    return find_encounters(segments.windows(tracks, START_S + after_s, START_S + before_s, rest), conditions)
 
 
 @given(
@@ -40,17 +38,18 @@ def test_encounters_are_those_of_brute_force(seed, origin, window_segments, span
         area=data.draw(st.sampled_from([None, Circle(*origin, 2500)])),
         vessel=data.draw(st.sampled_from([None, 3])),
     )
-    is_placed = segments.at_rest(tracks) & data.draw(st.booleans())
+    grade = np.where(tracks.vessel % 3, PLACED, RESTING)
+    rest = (grade * segments.at_rest(tracks) * data.draw(st.booleans())).astype(np.int8)
     with (
         patch.object(segments, "WINDOW_SEGMENTS", window_segments),
-        patch.object(encounters, "BATCH_PAIRS", window_segments),
+        patch.multiple(encounters, BATCH_PAIRS=window_segments, MAX_PIECES=window_segments // 10),
     ):
-        found = find(tracks, conditions, is_placed, 1000, 1000 + span_s)
+        found = find(tracks, conditions, rest, 1000, 1000 + span_s)
     times_s = START_S + np.arange(1000, 1001 + span_s, 7.0)
-    check_encounters(found, tracks, is_placed, conditions, times_s, conditions.area)
+    check_encounters(found, tracks, rest, conditions, times_s, conditions.area)
     for encounter in found[:10]:
         apart_m = check_encounter(encounter, tracks, conditions.within_m)
-        if not (is_placed.any() or conditions.area or conditions.max_speed_kn):  # else a twin may be nearer
+        if not (rest.any() or conditions.area or conditions.max_speed_kn):  # else a twin may be nearer
             assert apart_m.min() > encounter["nearest_m"] - SLACK_M
 
 
@@ -74,7 +73,12 @@ def test_tracks_that_cross_at_different_times_are_no_encounter():
 
 def test_two_at_rest_at_a_place_do_not_meet():
     assert len(find(MOORED, Conditions(500))) == 3
-    assert find(MOORED, Conditions(500), MOORED.vessel < 2)[["vessel", "other"]].tolist() == [(0, 2), (1, 2)]
+    for rest, pairs in [
+        ([PLACED, PLACED, NOT_RESTING], [(0, 2), (1, 2)]),
+        ([PLACED, RESTING, RESTING], [(1, 2)]),
+    ]:
+        found = find(MOORED, Conditions(500), np.int8(rest)[MOORED.vessel])
+        assert found[["vessel", "other"]].tolist() == pairs
 
 
 def test_the_duration_is_that_of_the_whole_encounter_and_not_of_a_window():

@@ -22,7 +22,7 @@ def square(west, east, half_height=0.01):
 
 
 def passages(tracks, area, after_s=0, before_s=10_000, **options):
-    windows = segments.windows(tracks, segments.at_rest(tracks), START_S + after_s, START_S + before_s)
+    windows = segments.windows(tracks, START_S + after_s, START_S + before_s)
     return find_passages(windows, area, **options)
 
 
