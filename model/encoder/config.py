@@ -24,16 +24,23 @@ class EncoderConfig:
     hidden_channels: int = 48
     heads: int = 2
     out_channels: int = 256
+    outline_points: int = 8  # even steps that take six of those channels each
 
     # Training
     max_tracks: int = 20_000
     epochs: int = 40
-    max_steps: int = 700  # bounds the time, whatever the corpus
+    max_steps: int = 350  # bounds the time, whatever the corpus
     batch_size: int = 96
-    rivals: int = 12  # a batch is made of groups of this many look-alike tracks; 1 draws it at random
+    hard_negatives: int = 11  # look-alikes that join each track drawn for a batch
+    ranking_weight: float = 3.0  # of the loss that orders those by separation, beside the contrastive loss
     projection: bool = False  # take the loss after a projection head, not on the vector that is searched
     temperature: float = 0.05
     learning_rate: float = 4e-3
+
+    @property
+    def code_channels(self) -> int:
+        """The channels of a vector that the outline leaves."""
+        return self.out_channels - 6 * self.outline_points
 
     def scaled(self, effort: float) -> Self:
         """The same with so many times the training."""
@@ -54,11 +61,13 @@ PAPER = EncoderConfig(
     place_scales=(),
     hidden_channels=128,
     out_channels=128,
+    outline_points=0,
     max_tracks=1_000,
     epochs=200,
     max_steps=200,
     batch_size=1024,
-    rivals=1,
+    hard_negatives=0,
+    ranking_weight=0,
     projection=True,
     temperature=0.1,
     learning_rate=2e-3,

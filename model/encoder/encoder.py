@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from model import deadline
 from model.arrays import Floats32
 from model.encoder.config import EncoderConfig
 from model.encoder.graphs import GraphBuilder
@@ -28,6 +29,7 @@ class Encoder:
         """(tracks, out_channels). A track's vector does not depend on the others."""
         vectors = np.empty((len(tracks), self.graphs.config.out_channels), np.float32)
         for start in range(0, len(tracks), BATCH):
+            deadline.current.get().check()
             batch = self.graphs(tracks[start : start + BATCH])
             vectors[start : start + BATCH] = self.network(batch).cpu().numpy()
         return vectors

@@ -10,7 +10,7 @@ import numpy as np
 from model.arrays import Floats, Floats32, Ints, Mask
 from model.compiled import kernel
 from model.encoder.config import EncoderConfig
-from model.encoder.places import place_codes
+from model.encoder.places import outline_code, place_codes
 from model.encoder.region import INVALID, Region
 from model.tracks.backbone import backbone
 from model.tracks.geodesy import DEGREE_M, along_m, chord_m, to_lon_lat, to_xyz
@@ -26,7 +26,8 @@ class Graphs(NamedTuple):
     cells: Ints  # (tracks, nodes)
     adjacency: Mask  # (tracks, nodes, nodes)
     shapes: Floats32  # (tracks, nodes, SHAPE_CHANNELS), zero when nodes are cells
-    places: Floats32  # (tracks, nodes, scales, out_channels)
+    places: Floats32  # (tracks, nodes, scales, code_channels)
+    outlines: Floats32  # (tracks, 6 * outline_points), zero when nodes are cells
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,8 @@ class GraphBuilder:
         size = (len(tracks), self.config.max_nodes)
         counts, keys = np.full(len(tracks), size[1]), np.full(size, -1)
         shapes = np.zeros((*size, SHAPE_CHANNELS), np.float32)
-        places = np.zeros((*size, len(self.config.place_scales), self.config.out_channels), np.float32)
+        places = np.zeros((*size, len(self.config.place_scales), self.config.code_channels), np.float32)
+        outlines = np.zeros((len(tracks), 6 * self.config.outline_points), np.float32)
         if self.config.nodes == "cells":
             for i, track in enumerate(tracks):
                 visited = self._visited(track)
@@ -49,7 +51,9 @@ class GraphBuilder:
             spacings_m = cell_m * np.array(self.config.place_scales)
             middles = np.empty((*size, 3))
             for i, track in enumerate(tracks):
-                line = backbone(to_xyz(track))
+                xyz = to_xyz(track)
+                outlines[i] = outline_code(xyz, self.config.outline_points, cell_m)
+                line = backbone(xyz)
                 steps = even_steps(line, size[1] * STEPS_A_NODE + 1)
                 middles[i] = steps[STEPS_A_NODE // 2 :: STEPS_A_NODE]
                 _describe_stretches(line, steps[::STEPS_A_NODE].copy(), cell_m, shapes[i])
@@ -57,7 +61,7 @@ class GraphBuilder:
             keys = self.region.key(*to_lon_lat(middles))
         cells = self.region.cell(keys)
         adjacency = _join(counts, cells, keys, self.region.columns, self.config.sequence_neighbours)
-        return Graphs(counts, cells, adjacency, shapes, places)
+        return Graphs(counts, cells, adjacency, shapes, places, outlines)
 
     def _visited(self, track: Points) -> Ints:
         """The keys of the cells in order, without repeats in a row, and thinned evenly if too many."""

@@ -4,6 +4,8 @@ The corners of a cubic lattice through the Earth are hashed to random vectors, a
 the eight around it. Two codes are alike only if their spots are within about one lattice spacing, so the sum
 of the codes along a track says where it ran, in water that training saw or not. Half the channels are
 multiplied by the heading, so the sum also says which way.
+
+Place codes cannot tell far from very far, nor in what order a track took its water. Its outline does both.
 """
 
 import math
@@ -12,13 +14,30 @@ import numpy as np
 
 from model.arrays import Floats, Floats32
 from model.compiled import inlined, vectorised
+from model.distance import separation
 from model.tracks.geodesy import chord_m
 
 CODEBOOK_ROWS = 1021  # a prime; the codebook stays in the processor's cache
+OUTLINE_RADIAN_CELLS = 1_000  # four times the typical track
+OUTLINE_UNIT_CELLS = 100  # outlines so far apart are as unlike as unrelated place codes, until training says
 
 
 def make_codebook(channels: int, rng: np.random.Generator) -> Floats32:
     return rng.choice(np.array([-1, 1], np.float32), (CODEBOOK_ROWS, channels))
+
+
+def outline_code(xyz: Floats, points: int, cell_m: float) -> Floats:
+    """(6 * points,) the middles of so many equal parts of the track, each coordinate wound round a circle.
+
+    The distance between two near codes is then in proportion to that between their tracks' steps, and yet
+    every channel is bounded, as an index that keeps a byte for each needs.
+    """
+    middles = (np.arange(points) + 0.5) * separation.STEPS // points
+    angles = separation.steps_of(xyz)[:, middles.astype(int)].ravel() / np.float64(
+        OUTLINE_RADIAN_CELLS * cell_m
+    )
+    radius = OUTLINE_RADIAN_CELLS / OUTLINE_UNIT_CELLS / math.sqrt(max(points, 1))
+    return np.append(radius * np.sin(angles), radius * np.cos(angles))
 
 
 @vectorised

@@ -1,4 +1,4 @@
-"""Contrastive training (CLAIS, section 3.2)."""
+"""Training for two jobs: to know a damaged track again (CLAIS, section 3.2), and to rank its neighbours."""
 
 import math
 from collections.abc import Sequence
@@ -6,9 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import cross_entropy, normalize
 
 from model.encoder import node2vec
-from model.encoder.batches import view_pairs
+from model.encoder.batches import batches
 from model.encoder.config import EncoderConfig
 from model.encoder.encoder import Encoder
 from model.encoder.graphs import GraphBuilder
@@ -22,6 +23,7 @@ from model.tracks.trajectory import Points
 MIN_TRACKS = 8
 MIN_POINTS = 4
 MAX_POINTS = 1_000  # longer tracks are thinned for training, which bounds the cost of a step
+SHARPNESS = 4.0  # a neighbour half as far off should be picked 2**4 times as often
 
 
 def train(
@@ -42,16 +44,19 @@ def train(
     cells = node2vec.pretrain(
         region.neighbours(), config.cell_channels, config.pretrain_epochs, rng, progress
     )
-    graphs = GraphBuilder(config, region, make_codebook(config.out_channels, rng))
+    graphs = GraphBuilder(config, region, make_codebook(config.code_channels, rng))
     network = Network(config, cells)
-    head = _projection_head(config.out_channels) if config.projection else nn.Identity()
+    head = ProjectionHead(config.out_channels) if config.projection else nn.Identity()
     model = nn.Sequential(network, head).to("cuda" if torch.cuda.is_available() else "cpu")
 
     steps = min(config.epochs * math.ceil(len(examples) / config.batch_size), config.max_steps)
     optimiser = torch.optim.Adam(model.parameters(), config.learning_rate)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
-    for step, views in zip(range(steps), view_pairs(examples, config, rng), strict=False):
-        loss = contrastive_loss(model(graphs(views)), config.temperature)
+    for step, batch in zip(range(steps), batches(examples, config, rng), strict=False):
+        views, ranked = model(graphs(batch.views + batch.ranked)).tensor_split([len(batch.views)])
+        loss = contrastive_loss(views, config.temperature)
+        if batch.ranked and config.ranking_weight:
+            loss += config.ranking_weight * ranking_loss(ranked, ranked.new_tensor(batch.separations_m))
         optimiser.zero_grad()
         torch.autograd.backward(loss)
         nn.utils.clip_grad_norm_(model.parameters(), 1.0)
@@ -62,11 +67,31 @@ def train(
 
 
 def contrastive_loss(vectors: Tensor, temperature: float) -> Tensor:
-    """Equation 3: by cosine, each view must pick out its partner among all the others."""
-    unit = nn.functional.normalize(vectors)
-    similarity = (unit @ unit.T / temperature).fill_diagonal_(-math.inf)
-    return nn.functional.cross_entropy(similarity, torch.arange(len(unit), device=unit.device) ^ 1)
+    """Equation 3: each view must pick out its partner. For unit vectors, the cosine is 1 - squared / 2."""
+    logits = (-_squared_distances(vectors) / (2 * temperature)).fill_diagonal_(-math.inf)
+    return cross_entropy(logits, torch.arange(len(logits), device=logits.device) ^ 1)
 
 
-def _projection_head(channels: int) -> nn.Module:
-    return nn.Sequential(nn.Linear(channels, channels), nn.ReLU(), nn.Linear(channels, channels))
+def ranking_loss(vectors: Tensor, separations_m: Tensor) -> Tensor:
+    """ListNet: by squared distance, each track must pick among those of its group as their separations would.
+
+    Both choices go by ratios, so the loss is the same in a harbour as at sea.
+    """
+
+    def logits(apart: Tensor) -> Tensor:
+        return (-SHARPNESS * (apart + 1e-6).log()).masked_fill(separations_m == 0, -1e9)
+
+    return cross_entropy(logits(_squared_distances(vectors)), logits(separations_m).softmax(dim=1))
+
+
+def _squared_distances(vectors: Tensor) -> Tensor:
+    return torch.cdist(vectors.double(), vectors.double()) ** 2  # an outline is large beside its differences
+
+
+class ProjectionHead(nn.Module):
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(nn.Linear(channels, channels), nn.ReLU(), nn.Linear(channels, channels))
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        return normalize(self.layers(vectors))

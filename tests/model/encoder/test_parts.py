@@ -9,9 +9,11 @@ from model.encoder import augmentation, node2vec
 from model.encoder.augmentation import AUGMENTATIONS, Damage
 from model.encoder.config import PAPER
 from model.encoder.graphs import GraphBuilder
+from model.encoder.places import OUTLINE_UNIT_CELLS, outline_code
 from model.encoder.region import INVALID, Region, choose_cell_deg
-from model.encoder.training import contrastive_loss
+from model.encoder.training import contrastive_loss, ranking_loss
 from model.progress import quiet
+from model.tracks.geodesy import DEGREE_M, to_xyz
 from model.tracks.trajectory import make_points
 from tests.builders import line
 
@@ -76,5 +78,20 @@ def test_a_graph_joins_neighbours_in_sequence_and_in_space():
 
 
 def test_the_loss_is_equation_3():
-    vectors = torch.tensor([[1.0, 0], [2, 0], [0, 1], [0, 3]])
+    vectors = torch.tensor([[1.0, 0], [1, 0], [0, 1], [0, 1]])
     assert contrastive_loss(vectors, 0.5).item() == pytest.approx(-math.log(math.e**2 / (math.e**2 + 2)))
+
+
+def test_the_ranking_loss_is_least_for_the_true_order_at_any_scale():
+    places = torch.tensor([[0.0], [1], [3], [7]])
+    separations_m = 100 * (places - places.T).double() ** 2
+    right = ranking_loss(places, separations_m).item()
+    assert ranking_loss(50 * places, separations_m).item() == pytest.approx(right, rel=1e-3)
+    assert ranking_loss(places[[0, 2, 1, 3]], separations_m) > right + 1
+
+
+@pytest.mark.parametrize("lon", [0, 179.9, -74])
+def test_outlines_are_as_far_apart_as_their_tracks_anywhere(lon):
+    a, b = (to_xyz(line((lon, lat), (lon + 0.3, lat)).points) for lat in (40, 40 + 2_000 / DEGREE_M))
+    apart = np.linalg.norm(outline_code(a, 8, 100) - outline_code(b, 8, 100))
+    assert apart == pytest.approx(2_000 / (100 * OUTLINE_UNIT_CELLS), rel=0.01)

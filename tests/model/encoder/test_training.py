@@ -9,14 +9,14 @@ from model.encoder.config import PAPER, EncoderConfig
 from model.encoder.encoder import Encoder
 from model.encoder.training import train
 from model.errors import TooLittleDataError
-from model.evaluation.twins import Twins, by_encoder
+from model.evaluation.twins import Twins, by_encoder, by_measure
 from model.tracks.trajectory import make_points
 from tests.builders import traffic
 
 TRACKS = [trajectory.points for trajectory in traffic(300)]
 SMALL_PAPER = replace(PAPER, cell_channels=32, hidden_channels=32, max_nodes=24, batch_size=64, max_steps=120)
 CONFIGS = {
-    "default": EncoderConfig(max_steps=60),
+    "default": EncoderConfig(max_steps=40),
     "paper": SMALL_PAPER,
     "lstm": replace(SMALL_PAPER, network="lstm"),
 }
@@ -54,6 +54,18 @@ def test_the_default_tells_tracks_apart_in_water_it_never_saw():
         by_encoder(encoder), [100]
     )
     assert figures.precision > 0.7
+
+
+def test_the_ranking_loss_brings_the_neighbours_that_route_finds():
+    def shared(config):
+        by_vector = by_encoder(train(TRACKS[50:], config))(TRACKS[50:])
+        return np.mean([np.isin(by_vector(query, 10), own) for query, own in zip(TRACKS, true, strict=False)])
+
+    by_route = by_measure("route")(TRACKS[50:])
+    true = [by_route(query, 10) for query in TRACKS[:50]]
+    hasty = EncoderConfig(max_steps=15, batch_size=48, learning_rate=0.03)
+    without, ranked = (shared(replace(hasty, ranking_weight=weight)) for weight in (0, 10))
+    assert ranked > without + 0.05
 
 
 def test_the_seed_decides_the_model():
