@@ -17,7 +17,10 @@ COLUMNS = ("id", "distance", "vessel_id", "vessel_name", "ship_type", "start_tim
 def similar(
     file: Annotated[Path, typer.Argument(help="The queries, read as `ingest --as-is` reads them.")],
     k: Annotated[int, typer.Option("-k", "--k", min=1, help="Matches for each query.")] = 10,
-    measure: Literal["route", "embedding", "dtw", "frechet", "hausdorff"] = "route",
+    measure: Literal["route", "embedding", "dtw", "frechet", "hausdorff", "lcss", "edr"] = "route",
+    tolerance_m: Annotated[
+        float | None, typer.Option(help="For lcss and edr: points this near match.")
+    ] = None,
     partial: Annotated[bool, typer.Option("--partial", help="Find voyages that contain each query.")] = False,
     filter_json: Annotated[
         str | None, typer.Option("--filter", help='As in the API: \'{"ship_types": ["tanker"]}\'.')
@@ -38,7 +41,12 @@ def similar(
     narrowed = Filter.model_validate_json(filter_json) if filter_json else None
     queries = read_trajectories(file, read_options(column, date_order, time_zone, encoding))
     options = SearchOptions(
-        k=k, measure=measure, filter=narrowed, partial=partial, geometry=output == "geojson"
+        k=k,
+        measure=measure,
+        tolerance_m=tolerance_m,
+        filter=narrowed,
+        partial=partial,
+        geometry=output == "geojson",
     )
     with open_service() as service, progress_bars() as progress:
         service.upkeep.settle(progress)  # there is no worker here to finish what a killed writer left
@@ -51,7 +59,7 @@ def similar(
     rows = [
         place
         | {name: match[name] for name in COLUMNS}
-        | {"distance": round(match["distance"], 4 if measure == "embedding" else 1)}
+        | {"distance": round(match["distance"], 4 if measure in ("embedding", "lcss", "edr") else 1)}
         | {f"span_{name}": value for name, value in (match["span"] or {}).items()}
         for place, match in ranked
     ]

@@ -55,7 +55,7 @@ def _compare(report: Report, name: str, title: str, sweeps: dict[str, Results]) 
             for metric, panel in zip(Figures._fields, remaining, strict=False):
                 _lines(panel, results, metric)
                 panel.set(xlabel=varied, ylabel=metric.replace("_", " "))
-        panels[0].figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=7)
+        panels[0].figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=5)
 
 
 def _lines(panel: Axes, results: Results, metric: str) -> None:

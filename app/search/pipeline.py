@@ -1,14 +1,15 @@
 """One search: the nearest of the trajectories that pass a filter."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, Field
 
-from app.fields import Count, Flag, Strict, instant
+from app.fields import Count, Flag, instant
 from app.registry.kinds import LazyEncoder
 from app.schemas import GEOMETRY_POINTS, Point, Span, Summary
+from app.search.comparing import UNITS, ToleranceOption, ToleranceUsed
 from app.search.filters import Filter
 from app.search.listing import described
 from app.search.snapshot import Snapshot
@@ -18,7 +19,8 @@ from model.arrays import Floats, Floats32, Ints, Mask
 from model.deadline import Deadline
 from model.distance import stretch
 from model.distance.corpus import Corpus
-from model.distance.measures import GeometricMeasure, Measure, distance_m
+from model.distance.matrix import distance_matrix
+from model.distance.measures import Measure, distance
 from model.distance.nearest import nearest
 from model.distance.pairs import matched_pairs
 from model.errors import EmptyStoreError, UserError
@@ -30,7 +32,7 @@ from model.tracks.trajectory import Trajectory, digests, make_points
 EMBEDDED_AT_ONCE = 64
 
 
-class SearchOptions(Strict):
+class SearchOptions(ToleranceOption):
     k: Count = Field(10, ge=1, description="How many matches.")
     measure: Measure = "route"
     filter: Filter | None = None
@@ -39,13 +41,14 @@ class SearchOptions(Strict):
 
 
 class Match(Summary):
-    distance: float = Field(description="Metres; no unit for `embedding`.")
+    distance: float = Field(description=UNITS)
     span: Span | None = Field(None, description="For a partial match.")
     points: list[Point] | None = Field(None, description="If `geometry` was asked for.")
 
 
 class Matches(BaseModel):
     measure: Measure
+    tolerance_m: ToleranceUsed = None
     matches: list[Match] = Field(description="Nearest first.")
 
 
@@ -99,19 +102,22 @@ def matches_of(store: Store, snapshot: Snapshot, hits: dict[int, Hit], options: 
                 start_index=span[0], end_index=span[1], start_time=start_time, end_time=end_time
             )
         matches.append(Match(**fields, distance=hits[row].distance))
-    return Matches(measure=options.measure, matches=matches)
+    return Matches(
+        measure=options.measure, tolerance_m=options.tolerance_for(options.measure), matches=matches
+    )
 
 
 def warm_up() -> None:
     """Run every kernel of search once, the default measure's first, so that no request waits for one."""
     xyz = to_xyz(make_points([0, 0.01, 0.02], [1, 1, 1]))
     shapes, rows = Corpus.of([xyz]).shapes, np.arange(1)
-    for measure in get_args(GeometricMeasure):
-        distance_m(measure, xyz, xyz)
-    matched_pairs("dtw", xyz, xyz)
-    for exact in ("route", "dtw", "stretch"):
-        nearest(exact, xyz, shapes, rows, 1, Deadline())
+    nearest("route", xyz, shapes, rows, 1, Deadline())
     pass_through(sides_of(0, 0, 1, 1)[0], shapes.tracks, shapes.capsules, rows)
+    for measure in ("dtw", "stretch", "lcss"):
+        nearest(measure, xyz, shapes, rows, 1, Deadline())
+    distance("route", xyz, xyz)
+    distance_matrix("route", [xyz, xyz], Deadline())
+    matched_pairs("dtw", xyz, xyz)
 
 
 def _nearest(
@@ -131,7 +137,8 @@ def _nearest(
             if snapshot.embeddings
             else (rows[:0], vector[:0])
         )
-    return nearest("stretch" if options.partial else measure, xyz, snapshot.corpus.shapes, rows, k, limit)
+    shapes, tolerance_m = snapshot.corpus.shapes, options.tolerance_for(measure) or 0
+    return nearest("stretch" if options.partial else measure, xyz, shapes, rows, k, limit, tolerance_m)
 
 
 def _hit(snapshot: Snapshot, row: int, distance: float, steps: Floats | None) -> Hit:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from model.arrays import Columns, Floats, Floats32
 from model.distance import separation
-from model.distance.bounds.capsules import capsules_of
+from model.distance.bounds.capsules import STORED_CAPSULES, capsules_of
 from model.distance.bounds.frames import Frames, box_of, ends_of, longest_step_m
 from model.distance.bounds.runs import runs_of
 from model.distance.bounds.slabs import RUNS, STORED_CORNERS, slabs_of
@@ -67,7 +67,7 @@ def columns_of(tracks_xyz: Sequence[Floats]) -> Columns:
         "ends": np.array([ends_of(xyz) for xyz in tracks_xyz]),
         "runs": np.array([runs_of(xyz, RUNS) for xyz in tracks_xyz]),
         "slabs": np.array([slabs_of(xyz, STORED_CORNERS) for xyz in tracks_xyz]),
-        "capsules": np.array([capsules_of(xyz) for xyz in tracks_xyz]),
+        "capsules": np.array([capsules_of(xyz, STORED_CAPSULES) for xyz in tracks_xyz]),
         "steps": steps,
         "steps_m": np.array([longest_step_m(line) for line in lines], np.float32),
         "step_boxes": np.array([box_of(line) for line in lines]),

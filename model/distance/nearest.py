@@ -9,15 +9,14 @@ import numpy as np
 from model.arrays import Floats, Ints
 from model.cores import CORES
 from model.deadline import Deadline
-from model.distance import separation, stretch
-from model.distance.bounds import DTW, FRECHET, HAUSDORFF, SEPARATION, STRETCH
+from model.distance import fewest_edits, stretch
+from model.distance.bounds import EDR, LCSS, SEPARATION, STRETCH
 from model.distance.bounds.frames import BLOCK
 from model.distance.corpus import Shapes
-from model.distance.measures import GeometricMeasure
+from model.distance.measures import CODES, TOLERANCE_M, GeometricMeasure, prepared
 from model.distance.waves import Nearest, improved, keep_if_nearer
 from model.tracks.packed import pack, unpack
 
-CODES = {"route": SEPARATION, "dtw": DTW, "frechet": FRECHET, "hausdorff": HAUSDORFF, "stretch": STRETCH}
 PART_ROWS = 50_000  # fewer are searched in about the time that it takes to share them out
 MAX_PARTS = min(CORES, 4)  # each tightens only its own cutoff, so more would repeat much work
 SAMPLE_BLOCKS = 64
@@ -30,6 +29,7 @@ def nearest(
     rows: Ints,
     k: int,
     deadline: Deadline,
+    tolerance_m: float = TOLERANCE_M,
 ) -> Nearest:
     """The k of these rows that are nearest to the query, nearest first, and their distances."""
     code, k = CODES[measure], min(k, len(rows))
@@ -37,12 +37,15 @@ def nearest(
     if not k:
         return best, best_m
     if code == SEPARATION:
-        query = np.ascontiguousarray(separation.steps_of(query).T, np.float64)
+        query = prepared("route", query)
     elif code == STRETCH:
         query = stretch.steps_of(query)
     else:  # rounded like the stored tracks, the query is at exactly 0 from a copy of itself
         query = unpack(pack(query))
-    improve = partial(improved, code, query, shapes, deadline)
+    if code in (LCSS, EDR):
+        improve = partial(fewest_edits.improved, code, query, float(tolerance_m), shapes, deadline)
+    else:
+        improve = partial(improved, code, query, shapes, deadline)
     if len(rows) < 2 * PART_ROWS:
         best, best_m = improve((best, best_m), rows)
     else:  # a sample sets the first cutoff, and then each core takes a part

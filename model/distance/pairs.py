@@ -1,18 +1,17 @@
 """Which points a measure pairs with each other: the picture behind a distance."""
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from model.arrays import Floats, Ints
 from model.compiled import kernel
-from model.distance.measures import ExactMeasure
+from model.distance.measures import PairingMeasure
 from model.errors import UserError
 from model.tracks.geodesy import arc_m, chord_m
 
 MAX_CELLS = 50_000_000  # a byte each, and about half a second
 
 
-def matched_pairs(measure: ExactMeasure, a: Floats, b: Floats) -> Ints:
+def matched_pairs(measure: PairingMeasure, a: Floats, b: Floats) -> Ints:
     """(pairs, 2) indices into a and b: the warping path, or for Hausdorff each point with its nearest."""
     if len(a) * len(b) > MAX_CELLS:
         raise UserError(
@@ -25,6 +24,8 @@ def matched_pairs(measure: ExactMeasure, a: Floats, b: Floats) -> Ints:
 
 
 def _with_nearest(a: Floats, b: Floats) -> Ints:
+    from scipy.spatial import KDTree  # a fifth of a second, which a search need not wait for
+
     return np.column_stack([np.arange(len(a)), KDTree(b).query(a)[1]])
 
 

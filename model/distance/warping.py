@@ -16,36 +16,40 @@ from model.compiled import inlined, kernel, vectorised
 from model.tracks.geodesy import EARTH_RADIUS_M, arc_m
 
 Lanes = NDArray[Any]  # float32 or float64
+Ahead = tuple[Floats32, Floats32]  # for each point of a and of b, the least that those after it will add
 
 BLOCK = 16  # diagonals between prunings, and the multiple to which their length is padded
 PAD = 2 * BLOCK
 UNREACHED = 1e30
 FAR_M = 1e10  # where the padding lies, so that no path leads through it
 ROUNDING = 2.0**-24
+ERROR_SHARE = 5e-4
 NEAR_M = 1e6  # within this radius, two terms of the arcsine's series are right to 0.005%
 WORST_CHORD_SQUARED, SUM_NEAR, SUM_ANYWHERE = range(3)
+NO_BEAM = 2**62
 
 
 @kernel
-def warp_m(a: Floats, b: Floats, add: bool, cutoff_m: float, ahead_m: Floats32) -> float:
+def warp_m(a: Floats, b: Floats, add: bool, cutoff_m: float, ahead_m: Ahead, beam: int) -> float:
     """DTW if `add`, else Fréchet. Infinity may stand for any result above the cutoff.
 
-    `ahead_m[i]` is a lower bound on what the points of `a` after the i-th will add. It may be empty.
+    Either of `ahead_m` may be empty. With a `beam`, only so many cells of a diagonal are followed, and the
+    result is the cost of some good path.
     """
     origin = (a[0] + a[-1]) / 2
     a32, a_radius_m = _lanes(a, origin, 1, np.empty((3, len(a) + 2 * PAD), np.float32))
     b32, b_radius_m = _lanes(b, origin, -1, np.empty((3, len(b) + 2 * PAD), np.float32))
     steps = len(a) + len(b) if add else 1
     error_m, drift = steps * ROUNDING * (a_radius_m + b_radius_m), steps * ROUNDING
-    if not add or max(a_radius_m, b_radius_m) < NEAR_M:
+    if not add or (max(a_radius_m, b_radius_m) < NEAR_M and drift < ERROR_SHARE):
         mode = SUM_NEAR if add else WORST_CHORD_SQUARED
-        result_m = _sweep_m(a32, b32, mode, cutoff_m * (1 + drift) + error_m, ahead_m)
-        if result_m == np.inf or error_m + drift * result_m <= max(5e-4 * result_m, 0.5):
+        result_m = _sweep_m(a32, b32, mode, cutoff_m * (1 + drift) + error_m, ahead_m, beam)
+        if result_m == np.inf or error_m + drift * result_m <= max(ERROR_SHARE * result_m, 0.5):
             return result_m
         cutoff_m = result_m * (1.001 + drift) + error_m
     a64, _ = _lanes(a, origin, 1, np.empty(a32.shape))
     b64, _ = _lanes(b, origin, -1, np.empty(b32.shape))
-    return _sweep_m(a64, b64, SUM_ANYWHERE if add else WORST_CHORD_SQUARED, cutoff_m, ahead_m)
+    return _sweep_m(a64, b64, SUM_ANYWHERE if add else WORST_CHORD_SQUARED, cutoff_m, ahead_m, beam)
 
 
 @vectorised
@@ -63,7 +67,7 @@ def _lanes(xyz: Floats, origin: Floats, direction: int, lanes: Lanes) -> tuple[L
 
 
 @vectorised
-def _sweep_m(a: Lanes, b_reversed: Lanes, mode: int, cutoff_m: float, ahead_m: Floats32) -> float:
+def _sweep_m(a: Lanes, b_reversed: Lanes, mode: int, cutoff_m: float, ahead_m: Ahead, beam: int) -> float:
     n, m = a.shape[1] - 2 * PAD, b_reversed.shape[1] - 2 * PAD
     cutoff = min(cutoff_m, UNREACHED**0.5 / 2) ** (2 if mode == WORST_CHORD_SQUARED else 1)
     # The last three diagonals, in rotation. Slot i + 1 holds the cell of a[i].
@@ -86,10 +90,12 @@ def _sweep_m(a: Lanes, b_reversed: Lanes, mode: int, cutoff_m: float, ahead_m: F
             older, old, new = old, new, older
         computed = low + width
         high = min(computed, n)
-        while low < high and _is_lost(cells, older, old, low, cutoff, ahead_m):
-            low += 1
-        while low < high and _is_lost(cells, older, old, high - 1, cutoff, ahead_m):
-            high -= 1
+        while low < high:  # drop the end that promises less, while it cannot make the cutoff or the beam
+            low_m = _least_total(cells, older, old, low, diagonal - low, ahead_m)
+            high_m = _least_total(cells, older, old, high - 1, diagonal - high + 1, ahead_m)
+            if max(low_m, high_m) <= cutoff and high - low <= beam:
+                break
+            low, high = (low + 1, high) if low_m > high_m else (low, high - 1)
         if low == high:
             return np.inf
         for row in range(3):
@@ -102,9 +108,12 @@ def _sweep_m(a: Lanes, b_reversed: Lanes, mode: int, cutoff_m: float, ahead_m: F
 
 
 @inlined
-def _is_lost(cells: Lanes, older: int, old: int, i: int, cutoff: float, ahead_m: Floats32) -> bool:
-    at = np.uint64(i + 1)
-    return bool(min(cells[older, at], cells[old, at]) + (ahead_m[i] if len(ahead_m) else 0) > cutoff)
+def _least_total(cells: Lanes, older: int, old: int, i: int, j: int, ahead_m: Ahead) -> float:
+    """Of any path through a[i] on the last two diagonals, where it meets b[j] and the point before."""
+    at, (a_ahead_m, b_ahead_m) = np.uint64(i + 1), ahead_m
+    a_m = a_ahead_m[i] if len(a_ahead_m) else 0
+    b_m = b_ahead_m[j] if 0 <= j < len(b_ahead_m) else 0
+    return float(min(cells[older, at], cells[old, at]) + max(a_m, b_m))
 
 
 @inlined
@@ -125,4 +134,18 @@ def _diagonal(cells: Lanes, a: Lanes, b: Lanes, window: tuple[int, ...], mode: i
             bend = np.float32(1 / (24 * EARTH_RADIUS_M**2))
             cells[new, i + one] = best + np.sqrt(squared) * (np.float32(1) + bend * squared)
         else:
-            cells[new, i + one] = best + (arc_m(np.sqrt(squared)) if squared < FAR_M**2 / 4 else UNREACHED)
+            cells[new, i + one] = best + (
+                _arc_m(np.float32(squared)) if squared < FAR_M**2 / 4 else UNREACHED
+            )
+
+
+@inlined
+def _arc_m(squared: np.float32) -> np.float32:
+    """`arc_m` of a squared chord, for SIMD lanes: right to 0.001%, and at the very antipode to 0.04%."""
+    f32 = np.float32
+    sine_squared = min(squared * f32(1 / (2 * EARTH_RADIUS_M) ** 2), f32(1))
+    is_wide = sine_squared > f32(0.25)  # the arcsine's series is slow there, so take the angle's complement
+    z = (f32(1) - np.sqrt(sine_squared)) * f32(0.5) if is_wide else sine_squared
+    series = f32(35 / 1152) + z * (f32(63 / 2816) + z * f32(231 / 13312))
+    angle = np.sqrt(z) * (f32(1) + z * (f32(1 / 6) + z * (f32(3 / 40) + z * (f32(5 / 112) + z * series))))
+    return f32(f32(2 * EARTH_RADIUS_M) * (f32(math.pi / 2) - f32(2) * angle if is_wide else angle))

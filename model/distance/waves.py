@@ -27,13 +27,14 @@ from model.distance.bounds.slabs import (
 )
 from model.distance.corpus import Lines, Shapes
 from model.distance.hausdorff import hausdorff_m
-from model.distance.separation import both_ways_m, chords_of, in_any_order_m, separation_m
-from model.distance.warping import warp_m
+from model.distance.long_dtw import is_long, long_dtw_m
+from model.distance.measures import CELLS_A_TURN
+from model.distance.separation import STEPS, both_ways_m, chords_of, in_any_order_m, separation_m
+from model.distance.warping import NO_BEAM, warp_m
 from model.tracks.packed import points_of, xyz_of
 
 LIKELY_PER_MATCH, WAVE_GROWTH = 4, 8
-CELLS_A_TURN = 200_000_000  # the compiled loops hand back this often, so that the clock can be read
-LINES_A_TURN = 20_000  # as many cells, if all are scored
+LINES_A_TURN = CELLS_A_TURN // STEPS**2
 
 Nearest = tuple[Ints, Floats]  # rows and their distances, nearest first; infinity fills the places not taken
 
@@ -149,11 +150,13 @@ def _score(
             distance_m = stretch.locate(query, track)[0] * len(query)  # a sum, like its bounds
         elif code == HAUSDORFF:
             distance_m = hausdorff_m(query, track, best_m[-1])
+        elif code == DTW and is_long(query, track):
+            distance_m = long_dtw_m(query, track, best_m[-1])
         else:
             if code == DTW:
                 capsule_bound(blocks, shapes.capsules[row], True, 1e300)
                 sum_ahead(blocks, ahead_m)
-            distance_m = warp_m(query, track, code == DTW, best_m[-1], ahead_m)
+            distance_m = warp_m(query, track, code == DTW, best_m[-1], (ahead_m, ahead_m[:0]), NO_BEAM)
         keep_if_nearer(best, best_m, row, distance_m)
     return len(rows)
 

@@ -47,6 +47,8 @@ class Experiments:
             "Fréchet": by_measure("frechet"),
             "Hausdorff": by_measure("hausdorff"),
             "DTW": by_measure("dtw"),
+            "LCSS": by_measure("lcss"),
+            "EDR": by_measure("edr"),
             "LSTM encoder": self._trained("LSTM encoder", replace(PAPER, network="lstm").scaled(effort)),
             "CLAIS (paper)": self._trained("CLAIS (paper)", PAPER.scaled(effort)),
             "embedding": self._trained("embedding", EncoderConfig().scaled(effort)),

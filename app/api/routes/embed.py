@@ -5,7 +5,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from app.api.access import router_for
 from app.api.dependencies import ServiceDep
 from app.api.problems import documented
-from app.api.requests import EXAMPLE, ManyTrajectories
+from app.api.requests import ManyTrajectories
+from app.api.tracks import EXAMPLE
 
 router = router_for("read", tags=["search"], responses=documented(404, 409))
 

@@ -7,7 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from app.api.access import router_for
 from app.api.dependencies import ServiceDep
 from app.api.problems import documented
-from app.api.requests import EXAMPLE, ManyTrajectories, OneTrajectory
+from app.api.requests import ManyTrajectories, OneTrajectory
+from app.api.tracks import EXAMPLE
 from app.search.pipeline import Matches, SearchOptions
 from app.service import Service
 from model.errors import UserError
@@ -19,6 +20,7 @@ router = router_for("read", tags=["search"], responses=documented(404, 409))
 
 
 class SimilarRequest(SearchOptions, OneTrajectory):
+    needs_voyage = True
     model_config = ConfigDict(json_schema_extra={"examples": [{"trajectory": EXAMPLE, "k": 3}]})
 
 

@@ -8,4 +8,4 @@ capsules. Bounds are straight lines through the Earth, which are never longer th
 
 SLACK_M = 2.0  # float32 places a point on the Earth to within half a metre
 SLACK_SHARE = 1e-5  # and its sums of distances are right to this share
-DTW, FRECHET, HAUSDORFF, STRETCH, SEPARATION = range(5)
+DTW, FRECHET, HAUSDORFF, STRETCH, SEPARATION, LCSS, EDR = range(7)

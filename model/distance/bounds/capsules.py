@@ -9,17 +9,17 @@ from model.compiled import kernel, vectorised
 from model.distance.bounds import SLACK_M, SLACK_SHARE
 from model.tracks.polyline import corners_of, furthest_from_chord
 
-CAPSULES = 16
+STORED_CAPSULES = 16
 MAX_LANES, REGISTER_LANES = 96, 16
 WEIGHT, DISTANCE = 3, 4
 
 
 @kernel
-def capsules_of(xyz: Floats) -> Floats32:
-    """(CAPSULES, 7): a start, the way to the end, and a radius that encloses that part of the line."""
-    corners = corners_of(xyz, CAPSULES + 1)
-    capsules = np.empty((CAPSULES, 7), np.float32)
-    for i in range(CAPSULES):
+def capsules_of(xyz: Floats, count: int) -> Floats32:
+    """(count, 7): a start, the way to the end, and a radius that encloses that part of the line."""
+    corners = corners_of(xyz, count + 1)
+    capsules = np.empty((count, 7), np.float32)
+    for i in range(count):
         start, end = corners[i], corners[i + 1]
         length_m = 0.0
         for axis in range(3):
@@ -90,3 +90,14 @@ def sum_ahead(blocks: Floats32, ahead_m: Floats32) -> None:
             if blocks[block, WEIGHT, lane]:
                 ahead_m[block + lane * len(blocks)] = total_m
                 total_m += blocks[block, DISTANCE, lane]
+
+
+@vectorised
+def count_within(blocks: Floats32, capsules: Floats32, reach_m: float) -> int:
+    """How many of the points lie within this reach of the capsules."""
+    capsule_bound(blocks, capsules, True, 1e300)
+    count, reach = 0, np.float32(reach_m)
+    for block in range(len(blocks)):
+        for lane in range(blocks.shape[2]):
+            count += (blocks[block, WEIGHT, lane] > 0) & (blocks[block, DISTANCE, lane] <= reach)
+    return count

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from model.distance.measures import distance_m
+from model.distance.measures import distance
 from model.tracks.geodesy import to_xyz
 from tests.builders import START_S, as_json, line, traffic
 
@@ -23,7 +23,7 @@ def similar(api, **body):
 
 def by_brute_force(measure, among):
     return [
-        t.id for t in sorted(among, key=lambda t: distance_m(measure, to_xyz(QUERY.points), to_xyz(t.points)))
+        t.id for t in sorted(among, key=lambda t: distance(measure, to_xyz(QUERY.points), to_xyz(t.points)))
     ]
 
 
@@ -139,6 +139,56 @@ def test_compare_resamples_and_pairs_points(api):
     assert [(pair["a_index"], pair["b_index"]) for pair in answer["pairs"]] == [(i, i) for i in range(5)]
 
 
+@pytest.mark.parametrize("measure", ["lcss", "edr"])
+@pytest.mark.parametrize(
+    ("given", "used_m"), [({}, 200), ({"tolerance_m": 350}, 350), ({"tolerance_m": 0}, 0)]
+)
+def test_lcss_and_edr_use_and_echo_their_tolerance(api, measure, given, used_m):
+    true = {t.id: distance(measure, to_xyz(QUERY.points), to_xyz(t.points), used_m) for t in FLEET}
+    found = post(api, "/similar", trajectory=as_json(QUERY), measure=measure, **given)
+    assert [match["distance"] for match in found["matches"]] == sorted(true.values())[:10]
+    best = found["matches"][0]["id"]
+    compared = post(api, "/compare", a=as_json(QUERY), b_id=best, measures=[measure], **given)
+    assert compared["distances"] == {measure: true[best]}
+    assert found["tolerance_m"] == compared["tolerance_m"] == used_m
+
+
+@pytest.mark.parametrize("measure", [*MEASURES, "lcss", "edr"])
+def test_a_matrix_holds_what_compare_gives_in_the_order_asked(api, measure):
+    ids = ["t3", "t1", "t0", "t1"]
+    matrix = post(api, "/compare/matrix", trajectory_ids=ids, measure=measure)
+    assert (matrix["ids"], matrix["tolerance_m"]) == (ids, 200 if measure in ("lcss", "edr") else None)
+    for a, row in zip(ids, matrix["distances"], strict=True):
+        pairs = [post(api, "/compare", a_id=a, b_id=b, measures=[measure])["distances"][measure] for b in ids]
+        assert row == pytest.approx(pairs, rel=1e-3, abs=1e-4)
+
+
+def test_a_matrix_resamples_and_names_what_was_sent(api):
+    a, b = line((0, 0), (1, 0), points=2, id="mine"), line((0, 0.001), (1, 0.001), points=77)
+    matrix = post(api, "/compare/matrix", trajectories=[as_json(a), as_json(b)], measure="dtw", resample=5)
+    assert (matrix["ids"], matrix["distances"]) == (["mine", "1"], [[0, 556], [556, 0]])
+
+
+def test_the_largest_matrix_is_answered(api):
+    points = [{"points": [{"lon": at / 1_000, "lat": 0}]} for at in range(2_000)]
+    rows = post(api, "/compare/matrix", trajectories=points, measure="hausdorff")["distances"]
+    assert (len(rows), rows[-1][0]) == (2_000, pytest.approx(1_999 * 111.2, rel=1e-3))
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "words"),
+    [
+        ({"trajectory_ids": ["t0"] * 2_001}, 422, "at most 2,000"),
+        ({"trajectory_ids": ["t0"] * 200, "resample": 50_000}, 422, "`resample`"),
+        ({"trajectory_ids": ["t0", "lost"]}, 404, "lost"),
+        ({}, 422, "either `trajectories` or `trajectory_ids`"),
+    ],
+)
+def test_a_bad_matrix_is_told_the_cause(api, body, status, words):
+    response = api.post("/compare/matrix", json=body)
+    assert (response.status_code, words in response.json()["detail"]) == (status, True)
+
+
 POINT = {"lon": 0, "lat": 0}
 
 
@@ -153,7 +203,9 @@ POINT = {"lon": 0, "lat": 0}
         ({"trajectory": {"points": [POINT | {"time": "2020-01-01T00:00:00"}]}}, 422, "no time zone"),
         ({"trajectory": {"points": [POINT] * 50_001}}, 422, "CLAIS_MAX_POINTS"),
         ({"trajectory_id": "t0", "mesure": "dtw"}, 422, "`mesure` is not a field"),
-        ({"trajectory_id": "t0", "measure": "lcss"}, 422, "'hausdorff'"),
+        ({"trajectory_id": "t0", "measure": "erp"}, 422, "'hausdorff'"),
+        ({"trajectory_id": "t0", "tolerance_m": 50}, 422, "Only `lcss` and `edr`"),
+        ({"trajectory_id": "t0", "measure": "edr", "tolerance_m": -1}, 422, "tolerance_m"),
         ({"trajectory_id": "t0", "k": 1_001}, 422, "CLAIS_MAX_K"),
         ({"trajectory_id": "t0", "partial": True, "measure": "dtw"}, 422, "partial"),
         ({"trajectory_id": "\x00"}, 422, "trajectory_id"),

@@ -26,6 +26,20 @@ def reference_m(measure, a, b):
     return table[-1][-1]
 
 
+def reference_share(measure, a, b, tolerance_m):
+    """LCSS or EDR."""
+    above = [0] * (len(b) + 1) if measure == "lcss" else list(range(len(b) + 1))
+    for i, matches in enumerate((haversine_m(a, b) <= tolerance_m + 1e-6).tolist()):
+        row = [0 if measure == "lcss" else i + 1]
+        for j, match in enumerate(matches):
+            if measure == "lcss":
+                row.append(max(above[j] + match, above[j + 1], row[j]))
+            else:
+                row.append(min(above[j] + (not match), above[j + 1] + 1, row[j] + 1))
+        above = row
+    return 1 - above[-1] / min(len(a), len(b)) if measure == "lcss" else above[-1] / max(len(a), len(b))
+
+
 def one_way_m(a, b):
     """Separation from the steps of a to the line through those of b."""
     totals, ways = np.zeros(len(b)), np.diff(b, axis=0, append=b[-1:])

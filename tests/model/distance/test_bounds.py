@@ -7,8 +7,7 @@ from model.distance.bounds.capsules import capsule_bound, capsules_of, point_blo
 from model.distance.bounds.frames import frames_within
 from model.distance.bounds.slabs import QUERY_CORNERS, query_outside_m, slabs_of, tracks_outside_m
 from model.distance.corpus import Corpus
-from model.distance.measures import distance_m
-from model.distance.nearest import CODES
+from model.distance.measures import CODES, distance_m
 from model.tracks.geodesy import DEGREE_M, to_xyz
 from tests.builders import line
 from tests.model.distance.reference import fleets, haversine_m, reference_m
@@ -66,7 +65,7 @@ def test_slabs_tell_apart_two_lines_in_one_slanting_lane():
 @given(pair=fleets(2, most_points=300))
 def test_capsules_never_overstate_what_lies_ahead_of_a_point(pair):
     blocks, ahead_m = point_blocks_of(to_xyz(pair[0])), np.full(len(pair[0]), np.nan, np.float32)
-    capsules, nearest_m = capsules_of(to_xyz(pair[1])), haversine_m(*pair).min(axis=1)
+    capsules, nearest_m = capsules_of(to_xyz(pair[1]), 16), haversine_m(*pair).min(axis=1)
     assert capsule_bound(blocks, capsules, False, 1e30) <= nearest_m.max()
     total_m = capsule_bound(blocks, capsules, True, 1e30)
     sum_ahead(blocks, ahead_m)
@@ -76,7 +75,7 @@ def test_capsules_never_overstate_what_lies_ahead_of_a_point(pair):
 def test_capsules_follow_a_bend():
     bend, inside = line((0, 0), (1, 0), (1, 1), points=201), line((0.2, 0.01), (0.8, 0.01), points=250)
     bound_m = capsule_bound(
-        point_blocks_of(to_xyz(inside.points)), capsules_of(to_xyz(bend.points)), True, 1e30
+        point_blocks_of(to_xyz(inside.points)), capsules_of(to_xyz(bend.points), 16), True, 1e30
     )
     assert bound_m == pytest.approx(250 * 0.01 * DEGREE_M, rel=0.02)
 
