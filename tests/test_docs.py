@@ -10,7 +10,7 @@ import typer
 
 from app.cli.main import cli
 from app.settings import Settings
-from tests.running import CLAIS, environment, serving
+from tests.running import CLAIS, environment, serving, until
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
@@ -39,6 +39,7 @@ def run(tmp_path_factory):
             assert done.returncode == 0, f"{lines}\n{done.stdout}\n{done.stderr}"
             return done.stdout
 
+        until(lambda: all(api.get("/models").json()["live"].values()), 1200)
         yield shell
 
 
@@ -73,7 +74,9 @@ def test_every_setting_command_and_route_is_documented():
     settings = [f"CLAIS_{name.upper()}" for name in Settings.model_fields]
     commands = [f"clais {name}" for name in typer.main.get_command(cli).commands]
     routes = json.loads((ROOT / "docs/openapi.json").read_text(encoding="utf-8"))["paths"]
-    assert [name for name in (*settings, *commands, *routes) if name not in MANUAL] == []
+    alone = r"(?<![\w/}}]){}(?![\w/-])"  # so that /ready cannot stand for /read
+    names = (*settings, *commands, *routes)
+    assert [name for name in names if not re.search(alone.format(re.escape(name)), MANUAL)] == []
 
 
 def test_links_lead_somewhere():

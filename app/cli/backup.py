@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 from typer import Argument, FileBinaryRead, Option
 
-from app.cli.console import open_store, progress_bars
+from app.cli.console import open_service, open_store, progress_bars
 from model.errors import UserError
 
 commands = typer.Typer()
@@ -54,6 +54,8 @@ def restore(
         typer.confirm("Replace all that the store holds?", abort=True)
     with progress_bars() as progress:
         damaged = backup.restore(Settings(), file, progress)
+        with open_service() as service:  # so that no request to a server on this machine has to
+            service.upkeep.settle(progress)
     typer.echo("Restored.")
     if damaged:
         typer.echo(f"The damaged store is now in {damaged}. Restart any server that had it open.")

@@ -243,3 +243,25 @@ def test_a_dump_restores_to_the_same_answers(api, trained, tmp_path, request):
         for path, options in [*questions, ("/predict", {}), ("/anomaly", {})]:
             answers = [own.post(path, json={"trajectory_id": "t3", **options}) for own in (api, restored)]
             assert answers[0].raise_for_status().json() == answers[1].json()
+
+
+def test_a_running_server_follows_pg_restore_and_so_does_its_snapshot_after_a_restart(postgres, tmp_path):
+    url, dump = postgres.create("restored_in_place"), tmp_path / "dump"
+    settings, programs = Settings(home=tmp_path, database_url=url), throwaway.programs()
+
+    def found(api):
+        answer = api.post("/similar", json={"trajectory": numbered(0), "k": 100})
+        return answer.is_success and len(answer.json()["matches"])
+
+    with serving(settings) as api:
+        put(api, *range(30))
+        subprocess.run([programs / "pg_dump", "-Fc", "-f", dump, url], check=True)
+        for number in range(30, 33):
+            put(api, number)
+            with subprocess.Popen([programs / "pg_restore", "--clean", "-d", url, dump]) as restoring:
+                while restoring.poll() is None:
+                    found(api)
+            assert restoring.returncode == 0
+            until(lambda: found(api) == 30, 30)
+    with serving(settings) as api:
+        assert found(api) == 30

@@ -7,22 +7,35 @@ present format: `python -m tests.stores.test_formats FOLDER`.
 import json
 import lzma
 import sqlite3
+import subprocess
 import sys
 import tempfile
 from contextlib import closing
 from pathlib import Path
 
 import pytest
+from alembic import command
+from alembic.config import Config
+from sqlalchemy import MetaData, create_engine, inspect, select
 
 from app.settings import Settings
-from app.store.schema import VERSIONS
+from app.store.engine import connect
+from app.store.schema import FOLDER, VERSIONS
 from tests.builders import as_json, traffic
-from tests.running import clais, serving
+from tests.running import clais, environment, serving
 
 HERE = Path(__file__).parent
 FORMATS = sorted(path.parent for path in HERE.glob("*/answers.json"))
 QUERY = as_json(traffic(61, points=30)[60])
 MOORED = [f"moored,{1_700_000_000 + 60 * minute},-5.2,48.3" for minute in range(20)]
+KILLED_LATE = """
+import os
+from app.cli.console import open_store
+from migrations import encoder_0003
+
+encoder_0003.convert = lambda *_: os.kill(os.getpid(), 9)
+open_store()
+"""
 
 
 def answers(settings, key):
@@ -33,6 +46,7 @@ def answers(settings, key):
             return api.post(path, json=body).raise_for_status().json()
 
         listed = api.get("/trajectories").json()["trajectories"]
+        assert api.get("/vessels/moored/track").json()["points"]
         return {
             "exact": {
                 "ids": [own["id"] for own in listed],
@@ -57,13 +71,45 @@ def test_the_present_format_is_kept():
     assert FORMATS[-1].name == VERSIONS[-1]
 
 
+def released(folder, settings):
+    """Put the folder's store where the settings say, in the format that it has."""
+    settings.home.mkdir()
+    file = settings.home / ("released" if settings.database_url else "clais.sqlite")
+    file.write_bytes(lzma.decompress((folder / "clais.sqlite.xz").read_bytes()))
+    if settings.database_url:
+        source, target, old = create_engine(f"sqlite:///{file}"), connect(settings), MetaData()
+        with source.connect() as reading, target.connect() as writing:
+            version_table = "alembic_version" if folder.name == "0002" else "clais_version"
+            options = Config(attributes={"connection": writing, "version_table": version_table})
+            options.set_main_option("script_location", str(FOLDER))
+            command.upgrade(options, folder.name)
+            old.reflect(writing)
+            for table in (own for own in old.sorted_tables if own.name != version_table):
+                if rows := reading.execute(select(table)).mappings().all():
+                    writing.execute(table.insert(), [dict(row) for row in rows])
+        for engine in (source, target):
+            engine.dispose()
+    return json.loads((folder / "answers.json").read_text())
+
+
+def test_a_migration_that_is_killed_leaves_the_store_as_it_was(settings):
+    then = released(FORMATS[0], settings)
+    assert subprocess.run([sys.executable, "-c", KILLED_LATE], env=environment(settings)).returncode == -9
+    engine = connect(settings)
+    assert {"vessel_days", "fixes"} & set(inspect(engine).get_table_names()) == {"vessel_days"}
+    engine.dispose()
+    assert json.loads(clais(settings, "status", "--json").stdout)["trajectories"] == len(then["exact"]["ids"])
+
+
 @pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
-def test_a_released_store_opens_whole(folder, tmp_path):
-    (tmp_path / "clais.sqlite").write_bytes(lzma.decompress((folder / "clais.sqlite.xz").read_bytes()))
-    then, settings = json.loads((folder / "answers.json").read_text()), Settings(home=tmp_path)
+def test_a_released_store_opens_whole(folder, settings, tmp_path):
+    then = released(folder, settings)
     now = answers(settings, then["key"])
     assert now["exact"]["first"].items() >= then["exact"].pop("first").items()
     assert now["exact"].items() >= then["exact"].items()
+    if folder.name == "0002":  # its traffic model held stored tracks, so it was trained again
+        assert 0 < now["close"]["anomaly"][0] < 1
+        del then["close"]["anomaly"]
     for name, values in then["close"].items():
         assert now["close"][name] == pytest.approx(values, abs=2e-3), name
 
