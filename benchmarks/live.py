@@ -28,6 +28,7 @@ from sqlalchemy import exists, select, text
 
 from app.settings import Settings
 from app.store import posted, tables, trajectories
+from app.store.cache import folder_of, locked
 from app.store.store import Store
 from benchmarks.harness import body_of, print_row
 from tests import postgres
@@ -100,8 +101,8 @@ def whole_day(folder: Path, new_store: NewStore) -> None:
         taken_in_s = time.monotonic()
         until(lambda: is_taken_in(fed, wholly=True), 3600)
         done_s = time.monotonic()
-        until(lambda: not any("spawn_main" in " ".join(own.cmdline()) for own in server.children()))
-        cpu_s = sum(server.cpu_times()[:4]) - cpu_s
+        with locked(folder_of(fed, "absorbing")):  # the last round has ended
+            cpu_s = sum(server.cpu_times()[:4]) - cpu_s
 
         print_row("Positions a second, acknowledged", f"{rows / (posted_s - start_s):,.0f}")
         print_row("Positions a second, until all are taken in", f"{rows / (taken_in_s - start_s):,.0f}")

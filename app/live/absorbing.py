@@ -24,6 +24,10 @@ from model.progress import quiet
 from model.tracks.thresholds import SILENCE_S
 
 MAX_POSTS = 5_000  # in one write
+FREE_ROOM = {
+    "sqlite": "PRAGMA wal_checkpoint(TRUNCATE)",
+    "postgresql": "VACUUM (SKIP_LOCKED) posted, fixes, tracks, vessels, events",
+}
 
 
 class OvertakenError(Exception):
@@ -46,6 +50,12 @@ def absorb(store: Store, *, finish: bool) -> None:
             derive_again(
                 write, due, loads.rules_of(loads.preset(write.connection), store.settings.max_points), quiet
             )
+
+
+def free_room(store: Store) -> None:
+    """A round writes each vessel's day again. In a burst, that outruns the database's own tidying."""
+    with store.engine.connect() as connection:
+        connection.exec_driver_sql(FREE_ROOM[connection.dialect.name])
 
 
 def _absorb(store: Store, feed: str, posts: Sequence[Waiting], finish: bool) -> None:

@@ -1,8 +1,11 @@
 """Take what feeds post, and see that it becomes voyages and events."""
 
+import contextvars
 import gc
 import logging
 import multiprocessing
+import os
+import signal
 import threading
 import time
 from contextlib import suppress
@@ -44,6 +47,9 @@ class Intake:
         post = Post(
             rows.fixes, rows.identity, [(own.vessel_id or "", own.details) for own in rows.identities]
         )
+        contextvars.Context().run(self._add, feed, post)  # AIS-catcher leaves after 10 s, and never resends
+
+    def _add(self, feed: str, post: Post) -> None:
         with self.store.writing_aside() as connection:
             if (connection.scalar(select(func.sum(tables.posted.c.fix_count))) or 0) > MAX_WAITING_FIXES:
                 raise NotYetError(
@@ -87,13 +93,12 @@ class Intake:
             waiting, now_s = posted.waiting(connection), time.time()
             is_quiet = (connection.scalar(select(func.max(tables.feeds.c.received_s))) or 0) < now_s - QUIET_S
             holds_back = connection.scalar(select(exists().where(tables.vessels.c.held_s.is_not(None))))
-        is_due = waiting and (
-            waiting[0].received_s < now_s - ROUND_S or sum(own.fix_count for own in waiting) > ROUND_FIXES
-        )
+        is_burst = sum(own.fix_count for own in waiting) > ROUND_FIXES
+        is_due = is_burst or (waiting and waiting[0].received_s < now_s - ROUND_S)
         if is_due or (is_quiet and holds_back):
             if with_places := is_quiet or time.monotonic() > self._places_at + PLACES_S:
                 self._places_at = time.monotonic()
-            arguments = self.store.settings, is_quiet, with_places
+            arguments = self.store.settings, is_quiet, with_places, is_burst
             process = multiprocessing.get_context("spawn").Process(target=_round, args=arguments, daemon=True)
             process.start()
             process.join()
@@ -104,12 +109,18 @@ class Intake:
             learn_places(self.store)
 
 
-def _round(settings: Settings, finish: bool, with_places: bool) -> None:
+def _round(settings: Settings, finish: bool, with_places: bool, is_burst: bool) -> None:
     """In a process of its own, which holds neither a server's interpreter nor its memory."""
-    from app.live.absorbing import absorb
+    signal.signal(
+        signal.SIGINT, signal.SIG_IGN
+    )  # a terminal's Ctrl-C is for the server, which waits for this
+    from app.live.absorbing import absorb, free_room
 
+    os.nice(5)  # requests come first
     gc.set_threshold(100_000)  # as for an ingest
     with Store(settings) as store:
         absorb(store, finish=finish)
         if with_places:
             learn_places(store)
+        if finish or is_burst:
+            free_room(store)
