@@ -137,11 +137,14 @@ class Service:
     def compare(
         self, a: Trajectory, b: Trajectory, options: comparing.CompareOptions
     ) -> comparing.Comparison:
-        if options.resample and options.resample > self.settings.max_points:
-            raise UserError(f"`resample` is over the limit of {self.settings.max_points:,}. Lower it.")
-        return comparing.compare(
-            a.points, b.points, options, lambda: self._encoder(self.snapshots.current()).model
-        )
+        self._check_resample(options.resample)
+        return comparing.compare(a.points, b.points, options, self._live_encoder)
+
+    def compare_matrix(
+        self, ids: Sequence[str], tracks: Sequence[Trajectory], options: comparing.MatrixOptions
+    ) -> comparing.Matrix:
+        self._check_resample(options.resample)
+        return comparing.matrix(ids, [track.points for track in tracks], options, self._live_encoder)
 
     def embed(self, tracks: Sequence[Trajectory]) -> tuple[str, Floats32]:
         """The encoder's id, and a vector for each."""
@@ -227,6 +230,13 @@ class Service:
 
     def _encoder(self, snapshot: Snapshot) -> Loaded[LazyEncoder]:
         return self.upkeep.encoder.get(snapshot.encoder_id, snapshot.revision, "An embedding")
+
+    def _live_encoder(self) -> LazyEncoder:
+        return self._encoder(self.snapshots.current()).model
+
+    def _check_resample(self, count: int | None) -> None:
+        if count and count > self.settings.max_points:
+            raise UserError(f"`resample` is over the limit of {self.settings.max_points:,}. Lower it.")
 
     def _traffic(self, snapshot: Snapshot) -> Loaded["Traffic"]:
         return self.upkeep.traffic.get(snapshot.traffic_id, snapshot.revision, "A route or an anomaly score")

@@ -48,7 +48,7 @@ class Track(Strict):
     model_config = ConfigDict(json_schema_extra={"examples": [EXAMPLE]})
 
     points: list[Point] = Field(min_length=1, fail_fast=True)
-    id: Name | None = Field(None, description="Read only by POST /trajectories.")
+    id: Name | None = Field(None, description="Read by POST /trajectories and /compare/matrix.")
     vessel_id: Name | None = None
     vessel_name: Name | None = None
     ship_type: ShipType | None = None

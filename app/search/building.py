@@ -50,7 +50,7 @@ def update(files: Files, connection: Connection, progress: Progress) -> Files:
         _append_results(files, connection, live[kind])
     files.manifest.revision, files.manifest.models = revision, live
     if (due := unindexed(files)) and due.old is None:  # later ones are built apart from updates
-        replace_index(files, due, index.build(due.vectors, None, coarse=True))
+        replace_index(files, due, index.build(due.vectors))
     files.commit()
     return files
 

@@ -28,13 +28,13 @@ SPARE_MATCHES = 20  # asked of the index beyond k, since a byte a channel can sw
 Serialised = NDArray[np.uint8]
 
 
-def build(vectors: Floats32, earlier: Serialised | None = None, *, coarse: bool = False) -> Serialised:
-    """An index of the vectors. `earlier` is one of the first rows. A `coarse` one keeps a byte a channel."""
+def build(vectors: Floats32, earlier: Serialised | None = None) -> Serialised:
+    """An index of the vectors. `earlier` is one of the first rows. A large one keeps a byte a channel."""
     import faiss
 
     index = None if earlier is None else faiss.deserialize_index(earlier)
     if not isinstance(index, faiss.IndexIVF) or _lists(len(vectors) / RETRAIN_GROWTH) > index.nlist:
-        index = _trained(vectors, coarse)
+        index = _trained(vectors)
     index.add(vectors[index.ntotal :])
     return np.asarray(faiss.serialize_index(index))
 
@@ -43,13 +43,13 @@ def _lists(rows: float) -> int:
     return int(2 * math.sqrt(rows))
 
 
-def _trained(vectors: Floats32, coarse: bool) -> "faiss.Index":
+def _trained(vectors: Floats32) -> "faiss.Index":
     import faiss
 
     if len(vectors) <= EXACT_ROWS:
         return faiss.IndexFlatL2(vectors.shape[1])
     lists = _lists(len(vectors))
-    index = faiss.index_factory(vectors.shape[1], f"IVF{lists},{'SQ8' if coarse else 'Flat'}")
+    index = faiss.index_factory(vectors.shape[1], f"IVF{lists},SQ8")
     index.by_residual, index.cp.min_points_per_centroid = False, 1
     index.train(vectors[:: max(len(vectors) // (40 * lists), 1)])
     return index

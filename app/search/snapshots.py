@@ -56,7 +56,7 @@ class Snapshots:
             if is_wasteful:
                 self._start_anew(progress)
             if due:
-                built = index.build(due.vectors, due.old, coarse=True)
+                built = index.build(due.vectors, due.old)
                 with locked(self._root):
                     latest = Files.open(self._root)
                     if latest.manifest.generation == files.manifest.generation and latest.length(due.column):

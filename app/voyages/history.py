@@ -30,7 +30,7 @@ class VesselHistory:
     voyages: dict[str, Row] = field(default_factory=dict)
     events: dict[int, StoredEvent] = field(default_factory=dict)
     vessel: Vessel | None = None
-    affected: Span = (-math.inf, math.inf)  # the whole days in which tracks and events can change
+    affected: Span = (-math.inf, math.inf)  # in which what becomes of a fix can change
     reach: Span = (-math.inf, math.inf)  # in which voyages can change
     window: Span = (-math.inf, math.inf)  # the fixes that those voyages depend on
 
@@ -111,15 +111,12 @@ def _during(wanted: Iterable[tuple[str, Days]], table: Table) -> ColumnElement[b
 def _further_days(history: VesselHistory, times_s: Floats, stored: Days) -> list[Days]:
     """Set the reach and the window from the days read so far, and return any more that they call for."""
     times_s.sort(kind="stable")
-    first_s, last_s = _with_context(history.changed, times_s)
-    history.affected = first_s, last_s = (
-        float(np.floor(first_s / DAY_S) * DAY_S),
-        float(np.ceil(last_s / DAY_S) * DAY_S) - 1e-6,
-    )
+    history.affected = first_s, last_s = _with_context(history.changed, times_s)
     # A voyage says how long the vessel then lay at rest, so it is within reach for as long as that.
     near = history.voyages_in((first_s - HORIZON_S, last_s))
     history.reach = covering((first_s, last_s), [v for v in near if v.end_s + (v.stop_s or 0) >= first_s])
-    window = _with_context((history.reach[0], history.reach[1] + HORIZON_S), times_s)
+    midnight_s = float(np.floor(first_s / DAY_S) * DAY_S)  # tracks are derived by the whole day
+    window = _with_context((min(history.reach[0], midnight_s), history.reach[1] + HORIZON_S), times_s)
     history.window = covering(window, history.voyages_in(window))
 
     first, last = history.days

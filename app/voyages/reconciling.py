@@ -131,7 +131,7 @@ def update_voyages(
 
 
 def update_events(vessel_id: str, own: VesselHistory, derived: list[Event], changes: Changes) -> None:
-    """An event that runs on beyond the affected days takes that end of it from the stored one."""
+    """An event that runs on beyond the affected time takes that end of it from the stored one."""
     first_s, last_s = own.affected
     old = {
         event: key

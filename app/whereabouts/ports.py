@@ -77,7 +77,7 @@ class Event(BaseModel):
     end_time: datetime = Field(description="For an ongoing event, as far as it has been seen.")
     duration_s: float
     ongoing: bool
-    lon: float = Field(description="Where it began.")
+    lon: float = Field(description="Where it began; for a stop, the middle of where the vessel lay.")
     lat: float
     end_lon: float | None = Field(description="Null for an ongoing gap.")
     end_lat: float | None

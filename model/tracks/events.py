@@ -6,7 +6,7 @@ import numpy as np
 
 from model.arrays import Floats, Ints
 from model.tracks import records, splitting
-from model.tracks.geodesy import to_xyz
+from model.tracks.geodesy import to_lon_lat, to_xyz
 from model.tracks.rules import CONTEXT_S
 from model.tracks.splitting import Legs
 from model.tracks.thresholds import LOITERING_S, SILENCE_S
@@ -15,12 +15,13 @@ from model.tracks.trajectory import Points
 EventKind = Literal["stop", "gap", "loitering"]
 KINDS: tuple[EventKind, ...] = get_args(EventKind)
 SWING_SAMPLES = 15
+FIELDS = ("time_s", "lon", "lat")
 
 
 class Event(NamedTuple):
     kind: EventKind
     start_s: float
-    lon: float
+    lon: float  # where it began; of a stop, the middle of where the ship lay
     lat: float
     swing_m: float  # of a stop: how far the ship typically lay from its middle, over one turn of the tide
     end_s: float
@@ -48,27 +49,24 @@ def events(points: Points, vessel: Ints, true: Ints, leg: Legs) -> tuple[Ints, l
     first = [true[rests_from], np.r_[true[silent], ends[is_gap]], true[loiters_from[is_long]]]
     last = np.r_[true[rests_to], true[silent + 1], heard[is_gap], true[loiters_to[is_long]]]
     kind, starts = np.repeat(np.arange(len(KINDS)), [len(own) for own in first]), np.concatenate(first)
-    swing_m = np.zeros(len(kind))
-    swing_m[: len(rests_from)] = _swing_m(points, true, time_s, rests_from, rests_to)
+    head = np.stack([*(points[name][starts] for name in FIELDS), np.zeros(len(kind))])
+    head[1:, : len(rests_from)] = _lying(points, true, time_s, rests_from, rests_to)
     is_open = np.isin(last, ends[is_last]) & (kind != KINDS.index("gap"))
-    order, fields = np.lexsort([kind, starts]), ("time_s", "lon", "lat")
-    columns = [
-        *(points[name][starts] for name in fields),
-        swing_m,
-        *(points[name][last] for name in fields),
-        is_open,
-    ]
+    order = np.lexsort([kind, starts])
+    columns = [*head, *(points[name][last] for name in FIELDS), is_open]
     kinds = [KINDS[own] for own in kind[order].tolist()]
     found = zip(kinds, *(column[order].tolist() for column in columns), strict=True)
     return vessel[starts[order]], list(map(Event._make, found))
 
 
-def _swing_m(points: Points, true: Ints, time_s: Floats, first: Ints, last: Ints) -> Floats:
-    last = last.copy()
+def _lying(points: Points, true: Ints, time_s: Floats, first: Ints, last: Ints) -> tuple[Floats, ...]:
+    """The `lon`, `lat` and `swing_m` of each stop, from its first hours or its first few fixes."""
+    count = last - first
     for stop in np.flatnonzero(time_s[last] - time_s[first] > CONTEXT_S).tolist():
-        start = first.item(stop)
-        last[stop] = start + time_s[start : last.item(stop)].searchsorted(time_s.item(start) + CONTEXT_S) - 1
-    samples = first[:, None] + (last - first)[:, None] * np.arange(SWING_SAMPLES) // (SWING_SAMPLES - 1)
+        own_s = time_s[first.item(stop) : last.item(stop)]
+        count[stop] = min(len(own_s), max(own_s.searchsorted(own_s.item(0) + CONTEXT_S), SWING_SAMPLES))
+    samples = first[:, None] + count[:, None] * np.arange(SWING_SAMPLES) // (SWING_SAMPLES - 1)
     xyz = to_xyz(records.take(points, true[samples]))
-    from_middle_m = np.linalg.norm(xyz - np.median(xyz, axis=1, keepdims=True), axis=2)
-    return np.asarray(np.median(from_middle_m, axis=1).round(1))
+    middle = np.median(xyz, axis=1)
+    swing_m = np.median(np.linalg.norm(xyz - middle[:, None], axis=2), axis=1)
+    return *(deg.round(6) for deg in to_lon_lat(middle)), swing_m.round(1)

@@ -11,7 +11,6 @@ from app.api.problems import documented
 from app.api.requests import ManyTrajectories, require_one, resolve
 from app.api.tracks import EXAMPLE, Track
 from app.fields import Name
-from app.search import comparing
 from app.search.comparing import MAX_MATRIX_TRAJECTORIES, CompareOptions, Comparison, Matrix, MatrixOptions
 
 router = router_for("read", tags=["search"], responses=documented(404, 409))
@@ -60,8 +59,5 @@ def compare(request: CompareRequest, service: ServiceDep) -> Comparison:
 @router.post("/compare/matrix", response_model=Matrix)
 def compare_matrix(request: MatrixRequest, service: ServiceDep) -> Response:
     """The distance between each two of up to 2,000 trajectories, by one measure."""
-    tracks = [own.points for own in request.resolve(service)]
-    matrix = comparing.matrix(
-        request.ids(), tracks, request, lambda: service._encoder(service.snapshots.current()).model
-    )
+    matrix = service.compare_matrix(request.ids(), request.resolve(service), request)
     return Response(matrix.model_dump_json(), media_type="application/json")  # here, off the event loop

@@ -15,17 +15,17 @@ def assert_finds_the_nearest(vectors, built, allowed):
 
 
 @pytest.mark.parametrize("share", [1, 0.5, 0.01])
-@pytest.mark.parametrize(("size", "coarse"), [(9_000, False), (40_000, False), (40_000, True)])
-def test_finds_allowed_rows_old_and_new(size, coarse, share):
+@pytest.mark.parametrize("size", [9_000, 40_000])
+def test_finds_allowed_rows_old_and_new(size, share):
     rng = np.random.default_rng(0)
     vectors = rng.random((size, 4), np.float32)
-    assert_finds_the_nearest(vectors, index.build(vectors[:-2_000], coarse=coarse), rng.random(size) < share)
+    assert_finds_the_nearest(vectors, index.build(vectors[:-2_000]), rng.random(size) < share)
 
 
 def test_keeps_its_lists_until_the_rows_have_grown_by_a_quarter():
     vectors, built, lists = np.random.default_rng(0).random((62_500, 4), np.float32), None, []
     for size in (20_000, 40_000, 49_000, 62_500):
-        built = index.build(vectors[:size], built, coarse=True)
+        built = index.build(vectors[:size], built)
         assert_finds_the_nearest(vectors[:size], built, np.ones(size, bool))
         lists.append(getattr(faiss.deserialize_index(built), "nlist", None))
     assert lists == [None, 400, 400, 500]
