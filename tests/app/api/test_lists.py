@@ -325,3 +325,14 @@ def test_openapi_shows_the_formats(rig):
             *downloads.MEDIA_TYPES.values(),
         ]
     assert "parameters" not in paths["/compare"]["post"]
+
+
+@pytest.mark.parametrize("name", ["trajectories", "anomalies", "routes"])
+def test_the_services_own_lists_come_with_their_lines(api, name):
+    rows = api.get(f"/{name}?limit=500").json()[name]
+    table = geopandas.read_parquet(io.BytesIO(api.get(f"/{name}?format=parquet").content))
+    assert list(table.id) == [row["id"] for row in rows]
+    assert set(table.geom_type) == {"LineString"}
+    assert ("geometry" in pd.read_csv(io.BytesIO(api.get(f"/{name}?format=csv").content))) == (
+        name == "routes"
+    )

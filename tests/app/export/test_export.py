@@ -17,6 +17,7 @@ from app.store.store import Store
 from model.errors import UserError
 from model.tracks.trajectory import Trajectory, make_points
 from tests.builders import START_S, line
+from tests.running import clais
 from tests.voyaging import contents, ingest, log, write_csv
 
 GIVEN = ("vessel_id", "vessel_name", "ship_type")
@@ -152,3 +153,20 @@ def test_refusals_name_the_fix(store, tmp_path):
         export(Service(store), tmp_path / "out.xlsx")
     with pytest.raises(UserError, match="clais ingest"):
         export(Service(store), tmp_path / "out.csv")
+
+
+def test_exported_embeddings_are_those_that_the_api_gives(api, trained, tmp_path):
+    clais(
+        trained,
+        "export",
+        tmp_path / "out.parquet",
+        "--table",
+        "embeddings",
+        "--filter",
+        '{"vessel_ids": ["v3"]}',
+    )
+    table = pd.read_parquet(tmp_path / "out.parquet")
+    assert list(table.trajectory_id) == [f"t{number}" for number in range(3, 150, 20)]
+    answer = api.post("/embed", json={"trajectory_ids": list(table.trajectory_id)}).json()
+    assert set(table.model) == {answer["model"]}
+    assert np.allclose(table.filter(like="embedding_"), answer["embeddings"], atol=1e-4)
