@@ -91,7 +91,7 @@ def whole_day(folder: Path, new_store: NewStore) -> None:
     with Store(new_store()) as ingested, Store(new_store()) as fed, serving(fed.settings) as api:
         clais(ingested.settings, "ingest", folder / "day.parquet")
         server, memory_mb, rows = psutil.Process(api.process.pid), [], 0
-        start_s, cpu_s = time.monotonic(), sum(server.cpu_times()[:4])
+        start_s, before_s = time.monotonic(), cpu_s(api)
         with (folder / "bodies").open("rb") as bodies:
             for body in bodies:
                 rows += post(api, body)
@@ -102,11 +102,11 @@ def whole_day(folder: Path, new_store: NewStore) -> None:
         until(lambda: is_taken_in(fed, wholly=True), 3600)
         done_s = time.monotonic()
         with locked(folder_of(fed, "absorbing")):  # the last round has ended
-            cpu_s = sum(server.cpu_times()[:4]) - cpu_s
+            used_s = cpu_s(api) - before_s
 
         print_row("Positions a second, acknowledged", f"{rows / (posted_s - start_s):,.0f}")
         print_row("Positions a second, until all are taken in", f"{rows / (taken_in_s - start_s):,.0f}")
-        print_row("Positions a processor second of the server and its rounds", f"{rows / cpu_s:,.0f}")
+        print_row("Positions a processor second of the server and its rounds", f"{rows / used_s:,.0f}")
         print_row("From the last fix to the last voyage", f"{done_s - posted_s:.0f} s")
         sizes = disk_mb(fed), disk_mb(ingested)
         print_row(
@@ -118,14 +118,24 @@ def whole_day(folder: Path, new_store: NewStore) -> None:
         print_row("Voyages, events and tracks equal one ingest's", is_equal)
 
 
-def timed_ms(work: Callable[[], object], repeats: int = 5) -> float:
-    """The median, after one run to warm up."""
-    times_s = []
-    for _ in range(repeats + 1):
-        start_s = time.perf_counter()
+def cpu_s(api: httpx.Client) -> float:
+    """The server's, with that of the rounds that have ended."""
+    return sum(psutil.Process(api.process.pid).cpu_times()[:4])
+
+
+def compare(api: httpx.Client, title: str, *works: Callable[[], object], repeats: int) -> None:
+    """Medians, after a run to warm up. Processor time is the server's and this process's."""
+    medians_ms = []
+    for work in works:
         work()
-        times_s.append(time.perf_counter() - start_s)
-    return 1e3 * float(np.median(times_s[1:]))
+        clocks_s = [(time.perf_counter(), time.process_time() + cpu_s(api))]
+        for _ in range(repeats):
+            work()
+            clocks_s.append((time.perf_counter(), time.process_time() + cpu_s(api)))
+        medians_ms.append(1e3 * np.median(np.diff(clocks_s, axis=0), axis=0))
+    (own, own_cpu), (other, other_cpu) = medians_ms
+    in_cpu = f"processor: {own_cpu:,.0f} ms, {other_cpu:,.0f} ms"
+    print_row(title, f"{own:,.0f} ms, {other:,.0f} ms", f"{own / other:.2f}", in_cpu)
 
 
 def search_p95_ms(api: httpx.Client, queries: list[bytes], seconds: float) -> float:
@@ -188,33 +198,29 @@ def requests(folder: Path, new_store: NewStore) -> None:
         shown = f"{busy_ms:.1f} ms, {idle_ms:.1f} ms"
         print_row("/similar p95 while 3,000 a second arrive, and idle", shown, f"{busy_ms / idle_ms:.2f}")
 
+        until(lambda: is_taken_in(store, wholly=True), 600)
+
         def get(**query: object) -> httpx.Response:
             return api.get("/positions", params=query).raise_for_status()
 
         columns = "max(time), arg_max((lon, lat, sog, cog, ship_type), time)"
         last_rows = f"SELECT vessel_id, {columns} FROM '{day}' GROUP BY vessel_id"
-        now, now_ms = get().json(), timed_ms(get)
-        duckdb_ms = timed_ms(lambda: duckdb.sql(last_rows).to_arrow_table())
-        shown = f"{now_ms:.0f} ms, {duckdb_ms:.0f} ms"
-        print_row(f"All {now['total']:,} vessels now, and DuckDB", shown, f"{now_ms / duckdb_ms:.2f}")
+        now = get().json()
+        title = f"All {now['total']:,} vessels now, and DuckDB"
+        compare(api, title, get, lambda: duckdb.sql(last_rows).to_arrow_table(), repeats=7)
 
-        until(lambda: is_taken_in(store, wholly=False))
         at = (datetime.fromisoformat(now["at"]) + timedelta(minutes=30)).isoformat()
-        ahead = [own["vessel_id"] for own in get(at=at).json()["positions"] if own["radius_90_m"] is not None]
+        first = get(at=at)
+        ahead = [own["vessel_id"] for own in first.json()["positions"] if own["radius_90_m"] is not None]
         batches = recent_tracks(day, ahead)
-        ahead_ms = timed_ms(lambda: get(at=at), 3)
-        batch_ms = timed_ms(
-            lambda: [
-                api.post("/predict/batch", content=own, headers=JSON).raise_for_status() for own in batches
-            ],
-            3,
-        )
-        shown = f"{ahead_ms:,.0f} ms, {batch_ms:,.0f} ms"
-        print_row(
-            f"{len(ahead):,} vessels 30 minutes ahead, and /predict/batch",
-            shown,
-            f"{ahead_ms / batch_ms:.2f}",
-        )
+
+        def predict() -> None:
+            for body in batches:
+                api.post("/predict/batch", content=body, headers=JSON).raise_for_status()
+
+        title = f"{len(ahead):,} vessels 30 minutes ahead, and /predict/batch"
+        compare(api, title, partial(get, at=at), predict, repeats=3)
+        print_row("The first of those after a round", f"{1e3 * first.elapsed.total_seconds():,.0f} ms")
 
         with serving(settings) as other:
             shown_at_once, times_ms = 0, []

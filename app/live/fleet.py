@@ -1,5 +1,6 @@
 """Every vessel as it was last heard: in the stored fixes, or in the posted ones that still wait."""
 
+import math
 import threading
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,11 +11,15 @@ from sqlalchemy import Connection
 from app.store import posted, tracks, vessels
 from app.store.cache import held
 from app.store.store import Revision, head
-from model.arrays import Ints, Mask
+from model.arrays import Floats, Ints, Mask
+from model.forecast.methods import MAX_HORIZON_MIN
 from model.tracks import records, whereabouts
 from model.tracks.fixes import FIX, Fixes, distinct, points_of
 from model.tracks.rules import Rules
+from model.tracks.thresholds import SILENCE_S
 from model.tracks.voyages import Derived, derive
+
+MAX_AHEAD_S = 60.0 * MAX_HORIZON_MIN
 
 
 class Heard(NamedTuple):
@@ -34,6 +39,10 @@ class Heard(NamedTuple):
     def where(self, is_wanted: Mask) -> "Heard":
         return self.take(np.flatnonzero(is_wanted))
 
+    def last_half_hour(self, last_s: Floats) -> "Heard":
+        """Of each vessel, up to its own time. NaN leaves a vessel out."""
+        return self.where(abs(last_s[self.vessel] - self.fixes["time_s"] - SILENCE_S / 2) <= SILENCE_S / 2)
+
     def derived(self) -> tuple["Heard", Derived]:
         """The distinct fixes in order, and what ingest would make of them."""
         own = self.take(distinct(self.fixes, self.vessel, np.zeros(len(self.fixes), np.int64))[0])
@@ -47,11 +56,30 @@ class Fleet(NamedTuple):
     names: list[tuple[str, str | None, str | None]]  # its id, name and type
     last: Fixes  # its latest true fix; NaN if it has only said who it is
     waiting: Heard
+    tails: "StoredTails"
 
     def stored_on(self, connection: Connection, day: int, vessel_id: str | None = None) -> Heard:
         """The true fixes of that day, and those that are joined to them."""
         found, ids = tracks.read(connection, day, vessel_ids=None if vessel_id is None else [vessel_id])
         return Heard(found.fixes, np.array([self.numbers[name] for name in ids], np.int64)[found.vessel])
+
+
+class StoredTails:
+    """The last stored half hour of each vessel that can be forecast. Read once a revision, if asked for."""
+
+    def __init__(self, last_s: Floats) -> None:
+        self._last_s, self._reading = last_s, threading.Lock()
+        self._tails: Heard | None = None
+
+    def read(self, connection: Connection, fleet: Fleet) -> Heard:
+        with held(self._reading):
+            if self._tails is None:
+                since_s = (vessels.latest_s(connection) or 0) - MAX_AHEAD_S - SILENCE_S
+                days = (
+                    fleet.stored_on(connection, day) for day in tracks.days(connection, since_s, math.inf)
+                )
+                self._tails = Heard.joined([own.last_half_hour(self._last_s) for own in days])
+            return self._tails
 
 
 class Fleets:
@@ -61,7 +89,7 @@ class Fleets:
         self._revision: Revision | None = None
         self._tokens: set[str] = set()
         self._recent = nothing = Heard.joined([])
-        self._fleet = Fleet({}, [], nothing.fixes, nothing)
+        self._fleet = Fleet({}, [], nothing.fixes, nothing, StoredTails(np.empty(0)))
         self._updating = threading.Lock()
 
     def current(self, connection: Connection) -> Fleet:
@@ -85,7 +113,8 @@ def _stored(connection: Connection) -> tuple[Fleet, Heard]:
     heard = Heard(np.frombuffer(b"".join(recent), FIX), np.repeat(np.arange(len(ids)), sizes))
     numbers = {name: number for number, name in enumerate(ids)}
     last = records.take(heard.fixes, np.cumsum(sizes) - 1)
-    return Fleet(numbers, list(zip(ids, names, types, strict=True)), last, Heard.joined([])), heard
+    named = list(zip(ids, names, types, strict=True))
+    return Fleet(numbers, named, last, Heard.joined([]), StoredTails(last["time_s"].copy())), heard
 
 
 def _with_posts(fleet: Fleet, recent: Heard, posts: Sequence[posted.Post]) -> Fleet:
@@ -113,4 +142,4 @@ def _with_posts(fleet: Fleet, recent: Heard, posts: Sequence[posted.Post]) -> Fl
     latest = true[whereabouts.latest(own.fixes["time_s"][true], own.vessel[true], leg)[1]]
     last = records.concatenate([fleet.last, np.full(len(names) - len(fleet.last), np.nan, FIX)]).copy()
     last[own.vessel[latest]] = own.fixes[latest]
-    return Fleet(numbers, names, last, waiting)
+    return Fleet(numbers, names, last, waiting, fleet.tails)

@@ -13,7 +13,7 @@ from sqlalchemy import Connection
 from app import budget
 from app.fields import Instant, Name, Strict
 from app.forecast.forecasts import Forecasts
-from app.live.fleet import Fleet, Fleets, Heard
+from app.live.fleet import MAX_AHEAD_S, Fleet, Fleets, Heard
 from app.schemas import CountedPage
 from app.search.filters import BoxText
 from app.store import tracks
@@ -22,7 +22,6 @@ from app.store.vessels import UnknownVesselError
 from app.voyages.reconciling import voyage_id
 from model.arrays import Floats, Ints, Mask
 from model.errors import UserError
-from model.forecast.methods import MAX_HORIZON_MIN
 from model.tracks import records, whereabouts
 from model.tracks.fixes import Fixes, points_of
 from model.tracks.geodesy import DEGREE_M, KNOT_M_S
@@ -32,7 +31,6 @@ from model.tracks.thresholds import SILENCE_S
 from model.tracks.trajectory import Trajectory
 from model.tracks.whereabouts import DAY_S, Tracks
 
-MAX_AHEAD_S = 60.0 * MAX_HORIZON_MIN
 MAX_VOYAGE_DAYS = 64
 
 
@@ -195,14 +193,14 @@ def _lately(
     connection: Connection, fleet: Fleet, is_wanted: Mask, vessel_id: str | None
 ) -> dict[int, Trajectory]:
     """Each wanted vessel's last half hour, by its number."""
-    heard_s = fleet.last["time_s"]
-    days = tracks.days(connection, heard_s[is_wanted].min() - SILENCE_S, heard_s[is_wanted].max())
-    parts = [fleet.waiting, *(fleet.stored_on(connection, day, vessel_id) for day in days)]
-    since_s = np.where(is_wanted, heard_s - SILENCE_S, np.inf)
-    is_recent = (
-        abs(part.fixes["time_s"] - since_s[part.vessel] - SILENCE_S / 2) <= SILENCE_S / 2 for part in parts
-    )
-    own, (_, _, true, leg) = Heard.joined(list(map(Heard.where, parts, is_recent))).derived()
+    heard_s = np.where(is_wanted, fleet.last["time_s"], np.nan)
+    if vessel_id is None:
+        stored = [fleet.tails.read(connection, fleet)]
+    else:
+        days = tracks.days(connection, np.nanmin(heard_s) - SILENCE_S, np.nanmax(heard_s), vessel_id)
+        stored = [fleet.stored_on(connection, day, vessel_id) for day in days]
+    parts = [part.last_half_hour(heard_s) for part in (fleet.waiting, *stored)]
+    own, (_, _, true, leg) = Heard.joined(parts).derived()
     own = own.take(true)
     first, last = whereabouts.latest(own.fixes["time_s"], own.vessel, leg)
     points = points_of(own.fixes)
@@ -215,15 +213,27 @@ def _lately(
 def _rows(fleet: Fleet, numbers: Ints, where: Fixes, age_s: Floats, radius_m: Floats) -> list[dict[str, Any]]:
     """NaN stands for null."""
     budget.spend(len(numbers))
-    times = np.datetime_as_string(
-        np.rint(where["time_s"] * 1e3).astype("datetime64[ms]"), timezone="UTC"
-    ).tolist()
-    reported = (where[name].astype(np.float64).round(2) for name in ("sog_kn", "cog_deg", "heading_deg"))
-    columns = (
-        column.tolist() for column in (where["lon"], where["lat"], *reported, age_s.round(3), radius_m)
+    instants, instant = np.unique(
+        np.rint(where["time_s"] * 1e3).astype("datetime64[ms]"), return_inverse=True
     )
-    fields = tuple(Position.model_fields)
+    texts = [text.replace(".000", "") for text in np.datetime_as_string(instants, timezone="UTC").tolist()]
+    reported = (where[name].astype(np.float64).round(2) for name in ("sog_kn", "cog_deg", "heading_deg"))
+    columns = (instant, where["lon"], where["lat"], *reported, age_s.round(3), radius_m)
     return [
-        dict(zip(fields, (*fleet.names[number], stamp.replace(".000", ""), *values), strict=True))
-        for number, stamp, *values in zip(numbers.tolist(), times, *columns, strict=True)
+        {
+            "vessel_id": vessel_id,
+            "vessel_name": name,
+            "ship_type": ship_type,
+            "time": texts[at],
+            "lon": lon,
+            "lat": lat,
+            "sog_kn": sog_kn,
+            "cog_deg": cog_deg,
+            "heading_deg": heading_deg,
+            "age_s": age,
+            "radius_90_m": radius,
+        }
+        for (vessel_id, name, ship_type), at, lon, lat, sog_kn, cog_deg, heading_deg, age, radius in zip(
+            map(fleet.names.__getitem__, numbers.tolist()), *(own.tolist() for own in columns), strict=True
+        )
     ]

@@ -101,6 +101,19 @@ def test_positions_now_before_and_ahead(service, absorbed):
         positions(service, 301)
 
 
+def test_a_forecast_of_the_fleet_follows_each_post_and_each_round(service):
+    def ahead(minute, **query):
+        return positions(service, minute, **query)["anna"]["lat"]
+
+    anna = log((60, 12, 60), (60, -12, 60), lon=5)
+    for end, expected in ((60, 55.3), (120, 54.9)):
+        post(service, anna=anna[end - 60 : end - 1])
+        service.live.absorb(finish=False)
+        assert ahead(end + 30) == pytest.approx(expected, abs=0.003)
+        post(service, anna=anna[end - 1 : end + 1], bob=log((2, 0, 60), lon=11))
+        assert ahead(end + 30) == ahead(end + 30, vessel_id="anna") == pytest.approx(expected, abs=0.003)
+
+
 @pytest.mark.parametrize("wild", [1, 4])
 @pytest.mark.parametrize("lon", [10.2, 60])
 def test_neither_a_jump_nor_a_late_fix_moves_a_ship(service, wild, lon):
