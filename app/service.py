@@ -46,6 +46,7 @@ if TYPE_CHECKING:
     from model.traffic.traffic import Traffic
 
 MAX_NAMED_POINTS = 5_000_000  # of the stored trajectories that one call may name
+SERVER_COLLECTS_AT = 2_000  # new objects; a cycle in a server may hold a whole request
 
 
 class Service:
@@ -250,6 +251,7 @@ class Service:
             self.areas.warm_up()
             self.worker.load_models()
         gc.freeze()  # torch leaves a million objects that each full collection would otherwise visit
+        gc.set_threshold(SERVER_COLLECTS_AT)
         self.warm.set()
 
 

@@ -1,7 +1,5 @@
 """`clais ingest`."""
 
-import atexit
-import gc
 import json
 from dataclasses import asdict
 from pathlib import Path
@@ -37,10 +35,6 @@ def ingest(
     as_json: Annotated[bool, Option("--json", help="Print the summary as JSON.")] = False,
 ) -> None:
     """Read AIS files, clean them, split them into voyages and store those."""
-    # Ingest makes many objects and few cycles. Collecting at the usual rate, and at exit, costs 15% of a run.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
-
     from app.ingest.job import Run
     from app.settings import Settings
 

@@ -1,5 +1,7 @@
 """The `clais` command: a list of the subcommands, and one place where faults become messages."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -47,6 +49,10 @@ cli.add_typer(keys.commands, name="keys")
 
 
 def main() -> None:
+    # Imports and ingests make millions of objects and few cycles. Collecting at the usual rate, and at exit,
+    # takes a third of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         cli()
     except (UserError, OSError) as error:

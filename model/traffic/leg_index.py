@@ -3,11 +3,10 @@
 import copy
 import math
 from collections.abc import Sequence
-from typing import NamedTuple, get_args
+from typing import TYPE_CHECKING, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
 from model.arrays import Floats, Floats32, Ints, Mask, read_only
 from model.compiled import inlined, kernel
@@ -17,6 +16,9 @@ from model.tracks.thresholds import FIX_ERROR_M
 from model.tracks.trajectory import Trajectory
 from model.traffic.legs import LEG, Legs, legs_of
 from model.traffic.lines import Lines, from_line_m, line_at
+
+if TYPE_CHECKING:
+    from scipy.spatial import KDTree
 
 STORED_LEGS = 32  # for each voyage, which bounds the history's size
 TURN_M = 5_000.0  # a leg on a course that differs by 12° is as unlike as one a kilometre away
@@ -83,7 +85,9 @@ def stored_legs_of(voyages: Sequence[Trajectory]) -> StoredLegs:
     return StoredLegs(xyz, headings, lengths_m, speeds_kn, owners[order], types)
 
 
-def _tree_of(xyz: Floats32, headings: Floats32) -> KDTree:
+def _tree_of(xyz: Floats32, headings: Floats32) -> "KDTree":
+    from scipy.spatial import KDTree  # which every command would otherwise wait for
+
     return KDTree(np.hstack([xyz, TURN_M * headings]), LEAF_SIZE, balanced_tree=False)
 
 

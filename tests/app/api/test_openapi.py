@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 
 from app.api.app import create_app
-from app.store import trajectories
-from app.store.store import Store
-from app.store.tables import trajectories as table
+from app.settings import Settings
 from tests.builders import as_json, traffic
+from tests.running import clais, serving
+from tests.voyaging import log, write_csv
 
 DOCUMENT = Path(__file__).parents[3] / "docs" / "openapi.json"
 SPEC = json.loads(DOCUMENT.read_text(encoding="utf-8"))
@@ -26,7 +26,7 @@ import type { components, paths } from "./clais";
 type Request = paths["/similar"]["post"]["requestBody"]["content"]["application/json"];
 const request: Request = { trajectory: { points: [{ lon: -74, lat: 40.7 }] }, measure: "dtw" };
 // @ts-expect-error: no such measure
-const wrong: Request = { trajectory_id: "a", measure: "lcss" };
+const wrong: Request = { trajectory_id: "a", measure: "cosine" };
 export async function nearest(): Promise<number> {
   const response = await fetch("/similar", { method: "POST", body: JSON.stringify(request) });
   return ((await response.json()) as components["schemas"]["Matches"]).matches[0].distance;
@@ -44,15 +44,23 @@ def example_of(operation):
     return name, SPEC["components"]["schemas"][name]["examples"][0]
 
 
-@pytest.fixture
-def tidy_api(api, trained):
-    """The shared server, with whatever the test stored removed afterwards."""
-    with Store(trained) as store:
-        last_key = store.head().last_key
+@pytest.fixture(scope="module")
+def scratch_api(trained, tmp_path_factory, request):
+    """A server on a copy of the trained store, with the ferry and the berth that the examples name."""
+    folder = tmp_path_factory.mktemp("examples")
+    url = trained.database_url and request.getfixturevalue("postgres").create("examples")
+    settings, berth, there, back = (
+        Settings(home=folder / "home", database_url=url),
+        (20, 0, 60),
+        (20, -12, 60),
+        (20, 12, 60),
+    )
+    clais(trained, "backup", folder / "backup")
+    clais(settings, "restore", folder / "backup")
+    ferry = log(berth, *[there, berth, back, berth] * 3, lon=-74.013, lat=40.7005)
+    clais(settings, "ingest", write_csv(folder / "ferry.csv", **{"367000150": ferry}))
+    with serving(settings) as api:
         yield api
-        with store.writing() as write:
-            added = trajectories.where(write.connection, table.c.key > last_key).values()
-            trajectories.remove(write, [trajectory.id for trajectory in added])
 
 
 def test_the_document_is_current():
@@ -70,7 +78,7 @@ def test_the_docs_page_needs_no_internet(api):
     assert all("//" not in link and api.get(link).is_success for link in links)
 
 
-def test_a_generated_python_client_calls_every_operation_with_its_example(tidy_api, tmp_path, monkeypatch):
+def test_a_generated_python_client_calls_every_operation_with_its_example(scratch_api, tmp_path, monkeypatch):
     generate = [
         tool("openapi-python-client"),
         "generate",
@@ -80,15 +88,18 @@ def test_a_generated_python_client_calls_every_operation_with_its_example(tidy_a
         "none",
         "--fail-on-warning",
     ]
-    (tmp_path / "config.yml").write_text("post_hooks: []")
+    (tmp_path / "config.yml").write_text(
+        "post_hooks: []\ncontent_type_overrides: {image/png: application/octet-stream}"
+    )
     subprocess.run(
         [*generate, "--config", "config.yml", "--output-path", "generated"], cwd=tmp_path, check=True
     )
     monkeypatch.syspath_prepend(tmp_path)
     generated, models = map(importlib.import_module, ("generated", "generated.models"))
-    with generated.Client(str(tidy_api.base_url), httpx_args={"trust_env": False}) as client:
-        for operation in OPERATIONS:  # in the document's order, which stores a trajectory before it reads one
-            arguments = {own["name"]: "ferry-1" for own in operation.get("parameters", []) if own["required"]}
+    with generated.Client(str(scratch_api.base_url), httpx_args={"trust_env": False}) as client:
+        for operation in sorted(OPERATIONS, key=lambda own: "204" in own["responses"]):  # deleting comes last
+            required = (own for own in operation.get("parameters", []) if own["required"])
+            arguments = {own["name"]: own["schema"]["examples"][0] for own in required}
             if "requestBody" in operation:
                 name, example = example_of(operation)
                 arguments["body"] = getattr(models, name).from_dict(example)
@@ -110,12 +121,12 @@ def test_generated_typescript_compiles_a_caller(tmp_path):
     assert compiled.returncode == 0
 
 
-def test_schemathesis_finds_no_server_error_and_no_breach(tidy_api, tmp_path):
+def test_schemathesis_finds_no_server_error_and_no_breach(scratch_api, tmp_path):
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
-    command = [Path(sys.executable).with_name("schemathesis"), "run", f"{tidy_api.base_url}/openapi.json"]
+    command = [Path(sys.executable).with_name("schemathesis"), "run", f"{scratch_api.base_url}/openapi.json"]
     options = ["--checks", checks, "--phases", "examples,fuzzing", "--max-examples", "25", "--seed", "0"]
     done = subprocess.run(
         [*command, *options, "--exclude-method", "DELETE"], cwd=tmp_path, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout[-5_000:]
-    assert tidy_api.get("/trajectories/t0").json()["points"] == as_json(traffic(1)[0])["points"]
+    assert scratch_api.get("/trajectories/t0").json()["points"] == as_json(traffic(1)[0])["points"]
