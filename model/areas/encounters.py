@@ -33,7 +33,7 @@ from model.tracks.geodesy import EARTH_RADIUS_M, arc_m
 from model.tracks.records import Records
 from model.tracks.whereabouts import ranges
 
-# These change only the time taken, which was least near these values on a day of US waters.
+# These change only the time taken. A block is about as wide as the distances that are usually asked about.
 SLICE_S, BLOCK_M, BLOCK_SEGMENTS = 900.0, 1000.0, 32
 BATCH_PAIRS = 200_000  # of blocks, between two looks at the deadline
 MAX_PIECES = 1_000_000  # held before they are joined

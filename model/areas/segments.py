@@ -26,7 +26,7 @@ STEP_DEG = 0.01
 # Over a shorter time than this, half a minute of error in a receiver's clock is over a tenth of the speed.
 REPORTED_SPEED_S = 300.0
 SAME_TIME_S = 1e-3  # times are given to this, and stretches that are no further apart are one
-WINDOW_SEGMENTS = 250_000  # 20 MB, and a twentieth of a second's work
+WINDOW_SEGMENTS = 250_000  # 20 MB, and about a tenth of a second's work
 
 NOT_RESTING, RESTING, PLACED = range(3)  # a segment's `rest`. The last is at rest at a place.
 
