@@ -21,7 +21,6 @@ from app.settings import Settings
 from app.store.store import Store
 from benchmarks.harness import print_row
 from model import density
-from model.distance.bounds.frames import Frames
 from model.distance.corpus import Shapes
 from model.tracks.geodesy import EARTH_RADIUS_M
 from model.tracks.packed import PackedTracks, pack, unpack
@@ -46,7 +45,7 @@ def grown(real: Shapes, total: int) -> Shapes:
     points, boxes, capsules = (own.reshape(-1, *own.shape[2:]) for own in (points, boxes, capsules))
     points.flags.writeable = boxes.flags.writeable = capsules.flags.writeable = False  # as a snapshot's are
     tracks = PackedTracks(points, np.append(0, np.cumsum(sizes)))
-    return real._replace(tracks=tracks, frames=Frames(boxes, real.frames.ends, sizes), capsules=capsules)
+    return real._replace(tracks=tracks, frames=real.frames._replace(boxes=boxes, sizes=sizes), capsules=capsules)
 
 
 def on_screen(lon: float, lat: float, zoom: int) -> list[density.Tile]:

@@ -2,42 +2,31 @@
 
 export const byId = (id) => document.getElementById(id);
 
+/** Children that are false or missing are left out. */
 export function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
+  made.append(...children.filter((child) => child || child === 0));
   return made;
 }
 
+export const button = (text, onclick, className = "quiet") => element("button", { className, onclick }, text);
+
 export function table(header, rows) {
-  const row = (tag, cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, cell)));
+  const row = (tag, cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, ...[cell].flat())));
   return element("table", {}, row("th", header), ...rows.map((cells) => row("td", cells)));
 }
 
-/** One entry of a list. Pointing at it or focusing it lights up `line` on the map. */
-export function listItem({ badge, title, figure = "", facts, onChoose, line, className = "" }, ...extras) {
-  const button = element(
-    "button",
-    { className: "item", onclick: onChoose },
-    element("span", { className: "badge" }, badge),
-    element("b", { title }, title),
-    element("span", { className: "figure" }, figure),
-    element("small", {}, facts),
-  );
-  const item = element("li", { className }, button, ...extras);
-  for (const [event, isLit] of Object.entries({
-    mouseenter: true,
-    focusin: true,
-    mouseleave: false,
-    focusout: false,
-  })) {
-    item.addEventListener(event, () => line?.light(isLit));
-  }
-  return item;
+/** Figures under their names. Those with no value are left out. */
+export function figures(values) {
+  const known = Object.entries(values).filter(([, value]) => value);
+  const pair = ([name, value]) => element("div", {}, element("dt", {}, name), element("dd", {}, value));
+  return element("dl", {}, ...known.map(pair));
 }
 
 /** Put a message in a status line. As in the API's messages, backticks mark code. */
-export function say(status, message, { isProblem = false } = {}) {
+export function say(status, message, { isProblem = false, isBusy = false } = {}) {
   const parts = message.split("`").map((part, at) => (at % 2 ? element("code", {}, part) : part));
   status.replaceChildren(...(message ? parts : []));
   status.classList.toggle("problem", isProblem);
+  status.classList.toggle("busy", isBusy);
 }

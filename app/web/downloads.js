@@ -1,40 +1,29 @@
-/** Save the matches as a file. */
+/** Matches as a file. Each record is flat, but for its `points`. */
 
-import { element } from "./dom.js";
-
-const FIELDS = [
-  "id",
-  "distance",
-  "vessel_id",
-  "vessel_name",
-  "ship_type",
-  "start_time",
-  "end_time",
-  "length_m",
-];
 const FORMULA = /^'*[=+\-@\t\r]/; // a spreadsheet would run such a cell; an apostrophe keeps it text
 
-const recordOf = (match, at, measure) => ({
-  rank: at + 1,
-  measure,
-  ...Object.fromEntries(FIELDS.map((name) => [name, match[name]])),
-});
+export const fileOf = (records, format) => (format === "csv" ? csvOf(records) : geoJsonOf(records));
 
-export function downloadCsv(matches, measure) {
+function csvOf(records) {
   const cell = (value) =>
     typeof value === "string" ? `"${value.replace(FORMULA, "'$&").replaceAll('"', '""')}"` : (value ?? "");
-  const records = matches.map((match, at) => recordOf(match, at, measure));
-  const rows = [Object.keys(records[0]), ...records.map((record) => Object.values(record).map(cell))];
-  save("matches.csv", "text/csv", rows.map((row) => `${row.join(",")}\r\n`).join(""));
+  const names = Object.keys(records[0]).filter((name) => name !== "points");
+  const rows = [names, ...records.map((record) => names.map((name) => cell(record[name])))];
+  return new Blob(
+    rows.map((row) => `${row.join(",")}\r\n`),
+    { type: "text/csv" },
+  );
 }
 
-export function downloadGeoJson(matches, measure) {
-  const features = matches.map((match, at) => ({
+function geoJsonOf(records) {
+  const features = records.map(({ points, ...properties }) => ({
     type: "Feature",
-    properties: recordOf(match, at, measure),
-    geometry: geometryOf(match.points),
+    properties,
+    geometry: geometryOf(points),
   }));
-  save("matches.geojson", "application/geo+json", JSON.stringify({ type: "FeatureCollection", features }));
+  return new Blob([JSON.stringify({ type: "FeatureCollection", features })], {
+    type: "application/geo+json",
+  });
 }
 
 /** Cut at the antimeridian, as RFC 7946 asks. */
@@ -54,10 +43,4 @@ function geometryOf(points) {
   return parts.length > 1
     ? { type: "MultiLineString", coordinates: parts }
     : { type: "LineString", coordinates: parts[0] };
-}
-
-function save(name, type, text) {
-  const href = URL.createObjectURL(new Blob([text], { type }));
-  element("a", { href, download: name }).click();
-  URL.revokeObjectURL(href);
 }

@@ -1,18 +1,27 @@
 /** What the page shows. It lives after the # of the URL, so a link restores it and no server sees it. */
 
-import { element, say } from "./dom.js";
+export const SCOPE = ["after", "before", "type"]; // of the whole page
+export const MATCH_FILTERS = ["min_km", "max_km", "vessels", "route", "others"];
 
-export const FILTERS = ["after", "before", "min_km", "max_km", "vessels", "type", "route", "others"];
+const blank = (...names) => Object.fromEntries(names.map((name) => [name, ""]));
 const DEFAULTS = {
-  ...Object.fromEntries(FILTERS.map((name) => [name, ""])),
-  ...{ tab: "matches", view: "", traffic: "on", routes: "", anomalies: "" },
-  ...{ voyage: "", line: "", measure: "route", k: "10", compare: "", at: "", ahead: "60" },
+  ...{ tab: "matches", traffic: "on", measure: "route", k: "10", ahead: "60" },
+  ...{ who: "passages", near_m: "200", list: "flows" },
+  ...blank("view", "routes", "anomalies", "shown", ...SCOPE),
+  ...blank("voyage", "line", "compare", "at", ...MATCH_FILTERS),
+  ...blank("find", "vessel", "time", "area", "circle", "min_kn", "there"),
+  ...blank("place", "along", "within", "unusual", "ship"),
 };
 const SETTLE_MS = 150; // browsers limit how often a page may rewrite its URL
 
 export const state = fromUrl();
+export const NAMES = Object.keys(DEFAULTS);
+
+/** True from when a link or Back has set the view until the user next does something other than pan. */
+export let isViewGiven = Boolean(state.view);
+
 const watchers = [];
-let rewriting;
+let [written, rewriting] = [location.hash, undefined];
 
 function fromUrl() {
   const given = new URLSearchParams(location.hash.slice(1));
@@ -21,63 +30,64 @@ function fromUrl() {
   );
 }
 
-function toUrl() {
+/** Write the state into the history, unless Back or Forward has left the entry that it belongs to. */
+function write(method) {
+  clearTimeout(rewriting);
+  if (location.hash !== written) return;
   const unusual = Object.entries(state).filter(([name, value]) => value !== DEFAULTS[name]);
-  return `#${new URLSearchParams(unusual)}`.replaceAll("%2C", ",");
+  history[method](null, "", `#${new URLSearchParams(unusual)}`.replace(/%2C|%3A/g, decodeURIComponent));
+  written = location.hash;
 }
+
+const changedBy = (changes) => Object.keys(changes).filter((name) => state[name] !== changes[name]);
 
 /** Change some of the state. With `isStep`, the browser's Back button undoes the change. */
 export function update(changes, { isStep = false } = {}) {
-  const changed = Object.keys(changes).filter((name) => state[name] !== changes[name]);
+  const changed = changedBy(changes);
   if (!changed.length) return;
+  if (changed.some((name) => name !== "view")) isViewGiven = false;
+  if (isStep) write("replaceState");
   Object.assign(state, changes);
   clearTimeout(rewriting);
-  if (isStep) history.pushState(null, "", toUrl());
-  else rewriting = setTimeout(() => history.replaceState(null, "", toUrl()), SETTLE_MS);
-  for (const { names, run } of watchers) if (names.some((name) => changed.includes(name))) run();
+  if (isStep) write("pushState");
+  else rewriting = setTimeout(write, SETTLE_MS, "replaceState");
+  announce(...changed);
 }
 
-addEventListener("hashchange", () => update(fromUrl()));
+export const step = (changes) => update(changes, { isStep: true });
 
-/** Call `run` now, and whenever one of the named values changes. */
+addEventListener("hashchange", () => {
+  clearTimeout(rewriting);
+  const given = fromUrl();
+  const changed = changedBy(given);
+  [written, isViewGiven] = [location.hash, Boolean(given.view)];
+  Object.assign(state, given);
+  announce(...changed);
+});
+
+/** Call `run` now, and whenever one of the names is announced. */
 export function watch(names, run) {
   watchers.push({ names, run });
   run();
 }
 
-/**
- * Like `watch`, for work that asks the API. A newer run aborts the signal of the one before.
- * What the work returns, or the reason that it failed, is shown in `status`.
- */
-export function watchAsync(names, status, work) {
-  let latest;
-  watch(names, async function run() {
-    latest?.abort();
-    const { signal } = (latest = new AbortController());
-    status.ariaBusy = "true";
-    try {
-      const message = await work(signal);
-      if (!signal.aborted) say(status, message ?? "");
-    } catch (error) {
-      if (signal.aborted) return;
-      say(status, error.message, { isProblem: true });
-      status.append(element("button", { onclick: run }, "Try again"));
-    }
-    if (!signal.aborted) status.ariaBusy = "false";
-  });
+/** Tell the watchers of a change: in the state, or in "models" or "theme", which no link holds. */
+export function announce(...changed) {
+  for (const { names, run } of watchers) if (names.some((name) => changed.includes(name))) run();
 }
 
 /** Keep each form control that has a name level with the value of that name. */
 export function bindControls() {
   for (const control of document.querySelectorAll("input[name], select[name]")) {
-    const isSwitch = control.type === "checkbox";
-    watch([control.name], () => {
-      if (isSwitch) control.checked = Boolean(state[control.name]);
-      else control.value = state[control.name];
+    const { name, type } = control;
+    watch([name], () => {
+      if (type === "checkbox") control.checked = Boolean(state[name]);
+      else if (type === "radio") control.checked = control.value === state[name];
+      else control.value = state[name];
     });
     control.addEventListener("change", () => {
       if (control.reportValidity())
-        update({ [control.name]: isSwitch && !control.checked ? "" : control.value });
+        update({ [name]: type === "checkbox" && !control.checked ? "" : control.value });
     });
   }
 }

@@ -1,30 +1,51 @@
-/** The panel's tabs, which the arrow keys move between. */
+/** The tabs, which the arrow keys move between. */
 
 import { byId } from "./dom.js";
-import { state, update, watch } from "./state.js";
+import { announce, state, step, update, watch } from "./state.js";
 
-const TABS = ["matches", "forecast", "routes", "anomalies"];
-const LAYER_TABS = ["routes", "anomalies"];
+const STEPS = { ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1 };
 
 export function startTabs() {
-  TABS.forEach((tab, at) => {
-    const button = byId(`${tab}-tab`);
-    button.onclick = () => open(tab);
+  const buttons = [...document.querySelectorAll('[role="tab"]')];
+  const tabs = buttons.map((button) => button.getAttribute("aria-controls"));
+  buttons.forEach((button, at) => {
+    button.onclick = () => update({ tab: tabs[at], shown: "" });
     button.onkeydown = ({ key }) => {
-      const step = { ArrowLeft: -1, ArrowRight: 1 }[key];
-      if (step) open(TABS.at((at + step) % TABS.length));
+      const next = STEPS[key] && buttons.at((at + STEPS[key]) % buttons.length);
+      next?.focus();
+      next?.click();
     };
-    watch(["tab"], () => {
-      byId(tab).hidden = tab !== state.tab;
-      Object.assign(button, { ariaSelected: tab === state.tab, tabIndex: tab === state.tab ? 0 : -1 });
-    });
   });
-  watch(["tab"], () => TABS.includes(state.tab) || update({ tab: TABS[0] }));
+  for (const job of byId("jobs").querySelectorAll("button"))
+    job.onclick = () => {
+      step({ tab: job.value });
+      byId(`${job.value}-tab`).focus();
+    };
+  watch(["tab"], () => {
+    if (!tabs.includes(state.tab)) return update({ tab: tabs[0] });
+    buttons.forEach((button, at) => {
+      const isOpen = tabs[at] === state.tab;
+      byId(tabs[at]).hidden = !isOpen;
+      Object.assign(button, { ariaSelected: isOpen, tabIndex: isOpen ? 0 : -1 });
+    });
+    document.body.dataset.tab = state.tab;
+    byId("panels").scrollTop = 0;
+  });
 }
 
-/** A tab that has a layer brings it along. */
-function open(tab) {
-  const layers = [state.tab, tab].filter((name) => LAYER_TABS.includes(name));
-  update({ tab, ...Object.fromEntries(layers.map((name) => [name, name === tab ? "on" : ""])) });
-  byId(`${tab}-tab`).focus();
+/** Whether a tab that has a switch among the layers is to be drawn. A change announces "NAME wanted". */
+export const isWanted = (name) => state.tab === name || Boolean(state[name]);
+
+for (const name of ["routes", "anomalies"]) {
+  let was = isWanted(name);
+  watch(["tab", name], () => was !== (was = isWanted(name)) && announce(`${name} wanted`));
+}
+
+/** For the work of such a layer: if it fails, open its tab, where the reason is shown. */
+export function opensOnFailure(tab, work) {
+  return (signal) =>
+    work(signal).catch((error) => {
+      if (!signal.aborted) update({ tab });
+      throw error;
+    });
 }

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from typing import Literal
+from typing import Annotated, Literal
 
 from fastapi import Response
 from pydantic import BaseModel, ConfigDict, Field
@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from app.api import problems
 from app.api.access import router_for
 from app.api.dependencies import ServiceDep
-from app.fields import Count, Strict
+from app.fields import MAX_NAME_CHARS, Count, Strict
 from app.ingest.options import DateOrder, ReadOptions
 from app.schemas import Line, Summary, points_out, summary_of
 from app.search.catalogue import entry_of
@@ -22,16 +22,20 @@ MAX_CHARS = 4 << 20  # the longest trajectory, at 80 characters a fix
 MAX_LISTED, MAX_COLUMNS = 200, 100
 ADVICE = re.compile(r"(?<=\.) [A-Z][^.]* --(column|date-order|encoding|as-is)\b.*")  # for a command line
 
+ColumnName = Annotated[str, Field(max_length=MAX_NAME_CHARS)]
+
 router = router_for("read", tags=["trajectories"])
 
 
 class Columns(Strict):
     """The name of each column that is not recognised, or is mistaken. An empty name means none."""
 
-    lon: str | None = Field(None, max_length=200)
-    lat: str | None = Field(None, max_length=200)
-    time: str | None = Field(None, max_length=200)
-    vessel_id: str | None = Field(None, max_length=200)
+    lon: ColumnName | None = None
+    lat: ColumnName | None = None
+    time: ColumnName | None = None
+    vessel_id: ColumnName | None = None
+    sog_kn: ColumnName | None = None
+    cog_deg: ColumnName | None = None
 
 
 class ReadRequest(Strict):

@@ -9,7 +9,7 @@ from app import tiles
 from app.api.access import router_for
 from app.api.dependencies import ServiceDep
 from app.api.problems import documented
-from app.api.requests import ListQuery
+from app.api.requests import FilterQuery
 from model.density import Tile
 from model.errors import UserError
 
@@ -20,7 +20,7 @@ router = router_for("read", tags=["traffic"], responses=documented(409))
 Index = Annotated[int, Path(ge=0, lt=2**MAX_ZOOM, examples=[0])]
 
 
-class TileQuery(ListQuery):
+class TileQuery(FilterQuery):
     pixels: int = Field(256, ge=64, le=1024, description="The picture's width and height.")
     theme: tiles.Theme = Field("light", description="The background that it is to lie on.")
 
@@ -30,7 +30,7 @@ class Png(Response):
 
 
 @router.get("/tiles")
-def describe_tiles(query: Annotated[ListQuery, Query()], service: ServiceDep) -> tiles.Coverage:
+def describe_tiles(query: Annotated[FilterQuery, Query()], service: ServiceDep) -> tiles.Coverage:
     """How many voyages pass the filter, and where and when they sailed."""
     return tiles.coverage(*service.selected(query.filter()))
 

@@ -1,15 +1,22 @@
-/** Paint the land of a tile from Natural Earth's coastline. */
+/** A worker that paints the land of a tile from Natural Earth's coastline. */
 
-import { flatten, shiftsOnto } from "../geometry.js";
+import { flatten, shiftsOnto } from "./geometry.js";
 import "../vendor/topojson-client/topojson-client.min.js";
 
 const SOURCE = new URL("../vendor/world-atlas/land-10m.json.gz", import.meta.url);
-const FILL = "#f1e9d2";
-const SHORE = "#b9b49f";
 const LAST_SHORE_ZOOM = 10; // closer in, the coast is out by many pixels, and a sharp line would mislead
 const FRAME = 1 / 200; // of the world: longer than any one stretch of the coastline
 
-export async function loadLand() {
+const land = loadLand();
+
+onmessage = async ({ data: { tile, pixels, style } }) => {
+  const context = new OffscreenCanvas(pixels, pixels).getContext("2d", { willReadFrequently: true });
+  paintLand(Object.assign(context, style, { lineWidth: pixels / 320 }), await land, tile);
+  const picture = context.canvas.transferToImageBitmap();
+  postMessage(picture, [picture]);
+};
+
+async function loadLand() {
   const unpacked = (await fetch(SOURCE)).body.pipeThrough(new DecompressionStream("gzip"));
   const topology = await new Response(unpacked).json();
   const { features } = topojson.feature(topology, topology.objects.land);
@@ -24,7 +31,7 @@ function ringOf(positions) {
   return { xy: [...ring.xy, last, 1, first, 1], box: ring.box.with(3, 1) };
 }
 
-export function paintLand(context, rings, tile) {
+function paintLand(context, rings, tile) {
   const pixels = context.canvas.width;
   const scale = pixels / tile.size;
   const path = new Path2D();
@@ -40,7 +47,6 @@ export function paintLand(context, rings, tile) {
       }
     }
   }
-  Object.assign(context, { fillStyle: FILL, strokeStyle: SHORE, lineWidth: pixels / 320 });
   context.fill(path, "evenodd");
   if (tile.zoom <= LAST_SHORE_ZOOM) context.stroke(path);
 }

@@ -1,8 +1,12 @@
 /** Positions on the globe and on the map. A "flat" line is x0, y0, x1, y1, ... where the world is 1 wide. */
 
+export const KNOT_M_MS = 1852 / 3_600_000;
+
 const EARTH_RADIUS_M = 6_371_008.8;
 const MAX_LATITUDE = 85.0511; // where the Web Mercator square ends
 const RADIANS = Math.PI / 180;
+const MAX_JOINED_MS = 30 * 60_000; // across a longer silence a vessel is nowhere, as in the API,
+const AT_REST_M = 500; // unless it is heard again this near to where it was
 
 /** The same meridian, by the number that is nearest to another. */
 export const nearTo = (lon, other) => lon - 360 * Math.round((lon - other) / 360);
@@ -35,16 +39,6 @@ export function shiftsOnto([west, north, east, south], x, y, size) {
   return shifts;
 }
 
-export function distanceToLine(x, y, xy) {
-  let least = Math.hypot(x - xy[0], y - xy[1]);
-  for (let at = 2; at < xy.length; at += 2) {
-    const [u, v, dx, dy] = [x - xy[at - 2], y - xy[at - 1], xy[at] - xy[at - 2], xy[at + 1] - xy[at - 1]];
-    const share = Math.max(0, Math.min((u * dx + v * dy) / (dx * dx + dy * dy) || 0, 1));
-    least = Math.min(least, Math.hypot(u - share * dx, v - share * dy));
-  }
-  return least;
-}
-
 export function greatCircleM(a, b) {
   const haversine = (degrees) => Math.sin((RADIANS * degrees) / 2) ** 2;
   const across = Math.cos(RADIANS * a.lat) * Math.cos(RADIANS * b.lat) * haversine(b.lon - a.lon);
@@ -64,4 +58,40 @@ export function interpolate(points, marks, value) {
   const [a, b] = [points[next - 1], points[next]];
   const share = (value - marks[next - 1]) / (marks[next] - marks[next - 1]) || 0;
   return { lon: a.lon + share * (nearTo(b.lon, a.lon) - a.lon), lat: a.lat + share * (b.lat - a.lat), next };
+}
+
+/** Where a vessel was at a time, from its `points` and their `times`; null if nobody knows. */
+export function whereAt(points, times, time, { isUnderWay = false } = {}) {
+  const place = time >= times[0] ? interpolate(points, times, time) : null;
+  if (!place || isUnderWay) return place;
+  const { next } = place;
+  const isJoined = times[next] - times[next - 1] <= MAX_JOINED_MS;
+  return isJoined || greatCircleM(points[next - 1], points[next]) < AT_REST_M ? place : null;
+}
+
+/** The way from one point to another on the map, in radians clockwise from east. */
+export function heading(from, to) {
+  const [a, b] = unbroken([from, to], 0).map(project);
+  return Math.atan2(b[1] - a[1], b[0] - a[0]);
+}
+
+/** Points as a link holds them: `lon,lat` or `lon,lat,seconds`, joined by underscores. */
+export function pointsToText(points) {
+  const values = ({ lon, lat, time }) => [
+    +lon.toFixed(6),
+    +lat.toFixed(6),
+    ...(time ? [Date.parse(time) / 1000] : []),
+  ];
+  return points.map((point) => values(point).join(",")).join("_");
+}
+
+export function pointsFromText(text) {
+  const rows = text.split("_").map((row) => row.split(",").map(Number));
+  if (!rows.every((row) => row.length > 1 && row.every(Number.isFinite)))
+    throw new Error("This link's line is damaged.");
+  return rows.map(([lon, lat, s]) => ({
+    lon,
+    lat,
+    ...(s !== undefined && { time: new Date(1000 * s).toISOString() }),
+  }));
 }
