@@ -45,7 +45,8 @@ def grown(real: Shapes, total: int) -> Shapes:
     points, boxes, capsules = (own.reshape(-1, *own.shape[2:]) for own in (points, boxes, capsules))
     points.flags.writeable = boxes.flags.writeable = capsules.flags.writeable = False  # as a snapshot's are
     tracks = PackedTracks(points, np.append(0, np.cumsum(sizes)))
-    return real._replace(tracks=tracks, frames=real.frames._replace(boxes=boxes, sizes=sizes), capsules=capsules)
+    frames = real.frames._replace(boxes=boxes, sizes=sizes)
+    return real._replace(tracks=tracks, frames=frames, capsules=capsules)
 
 
 def on_screen(lon: float, lat: float, zoom: int) -> list[density.Tile]:
