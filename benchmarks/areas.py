@@ -27,7 +27,7 @@ import pyarrow.parquet as pq
 import shapely
 from shapely.affinity import scale
 
-from app.areas.finding import rest_of
+from app.areas.resting import rest_of
 from app.settings import Settings
 from app.store import places, tracks
 from app.store.store import Store
@@ -136,7 +136,7 @@ def check(fixes: Sequence[Fix], settings: Settings) -> None:
     during = day * DAY_S, (day + 1) * DAY_S
     with Store(settings) as store, store.reading() as connection:
         whole, all_ids = tracks.read(connection, day)
-        rest = rest_of(whole, places.read(connection))
+        rest = rest_of(connection, whole, all_ids, during, places.read(connection))
         found = find_encounters(segments.windows(whole, *during, rest), Conditions(WITHIN_M))
         times_s = np.sort(rng.uniform(*during, 48))
         count = reference.check_encounters(found, whole, rest, Conditions(WITHIN_M), times_s)

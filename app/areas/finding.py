@@ -12,13 +12,14 @@ from sqlalchemy import Connection
 from app import budget
 from app.areas.answers import Rows, Vessel, encounters_out, milliseconds, passages_out
 from app.areas.requests import AreaRequest, EncountersRequest, PassagesRequest
+from app.areas.resting import rest_of
 from app.store import places, tables, tracks, vessels
 from app.store.places import Places
 from app.store.store import Revision, Store, head
 from model.areas import segments
 from model.areas.encounters import Conditions, find_encounters
 from model.areas.passages import find_passages
-from model.areas.segments import NOT_RESTING, PLACED, RESTING, Window
+from model.areas.segments import Window
 from model.areas.shapes import Area, Bounds, Circle
 from model.arrays import Ints
 from model.tracks import records
@@ -26,7 +27,7 @@ from model.tracks.boxes import width_deg
 from model.tracks.fixes import make_fixes
 from model.tracks.records import Records
 from model.tracks.trajectory import make_points
-from model.tracks.whereabouts import DAY_S, MOVING, NOWHERE, States, Tracks
+from model.tracks.whereabouts import DAY_S, MOVING, NOWHERE, Tracks
 
 R = TypeVar("R", bound=AreaRequest)
 
@@ -150,8 +151,8 @@ class Reader:
         """With places, the segments say whether they are at rest at one."""
         during = max(self.during[0], day * DAY_S), min(self.during[1], (day + 1) * DAY_S)
         found, ids = tracks.read(self.connection, day, during=during, **narrowed)
-        found = found._replace(vessel=self.numbered(ids)[found.vessel])
-        return segments.windows(found, *during, rest_of(found, at) if at else None)
+        rest = rest_of(self.connection, found, ids, during, at) if at else None
+        return segments.windows(found._replace(vessel=self.numbered(ids)[found.vessel]), *during, rest)
 
 
 def _passages(reader: Reader, request: PassagesRequest, area: Area | None) -> Records:
@@ -191,14 +192,3 @@ def _encounters(reader: Reader, request: EncountersRequest, area: Area | None) -
 def _around(windows: Iterator[Window], margin_m: float) -> Bounds | None:
     own = records.concatenate([window.segments for window in windows])
     return Circle.around(np.r_[own["start_xyz"], own["end_xyz"]], margin_m).bounds if len(own) else None
-
-
-def rest_of(found: Tracks, at: Places) -> States:
-    """By fix. The middle fix of each rest speaks for it all, so that a swing on the chain changes nothing."""
-    is_first = (np.diff(found.state, prepend=NOWHERE) != 0) | (np.roll(found.state, 1) == NOWHERE)
-    first = np.flatnonzero(is_first)
-    counts, is_resting = np.diff(first, append=len(is_first)), segments.at_rest(found)[first]
-    middle = found.fixes[(first + counts // 2)[is_resting]]
-    rest = np.full(len(first), NOT_RESTING, np.int8)
-    rest[is_resting] = np.where(at.holding(middle["lon"], middle["lat"]) >= 0, PLACED, RESTING)
-    return np.repeat(rest, counts)

@@ -108,6 +108,26 @@ def test_two_that_lay_together_at_sea_count_and_two_at_a_place_only_if_asked_for
     assert ask(served, "encounters", box={"west": 179, "south": -21, "east": -179, "north": -19}) == [met]
 
 
+def test_a_ship_that_swings_out_of_its_place_is_there_for_its_whole_stop(served):
+    times_s = np.arange(-40_000, 40_000, 500)
+    east_m = {
+        "p": 0,
+        "q": 0,
+        "r": 0,
+        "outside": 600,
+        "swinging": np.interp(times_s, [-9000, 9000], [200, 380]),
+    }
+    served.add(
+        *(line for name, m in east_m.items() for line in rows(name, "tug", times_s, 60 + m / DEGREE_M, 0))
+    )
+    [stop] = served.get("/events", params={"vessel_id": "swinging", "kind": "stop"}).json()["events"]
+    assert stop["place_id"]
+    assert ask(served, "encounters", vessel_id="swinging") == []
+    assert len(ask(served, "encounters", vessel_id="swinging", include_at_places=True)) == 4
+    for name in east_m:
+        served.delete(f"/vessels/{name}").raise_for_status()
+
+
 def test_pages_and_files_hold_the_whole_list(served):
     body, paged = {"include_at_places": True, "limit": 1}, []
     while not paged or body["cursor"]:
