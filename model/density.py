@@ -18,8 +18,8 @@ from model.tracks.geodesy import EARTH_RADIUS_M, chord_m, to_xyz
 from model.tracks.packed import PackedTracks, xyz_of
 from model.tracks.trajectory import make_points
 
-MAX_DRAWN = 10_000  # twenty lines to each pixel's width of a tile of 512: more change nothing that shows
-MAX_DRAWN_POINTS = 4_000_000  # about a tenth of a second
+MAX_DRAWN = 6_000  # on a tile of 512 pixels, a million voyages look no different with more
+MAX_DRAWN_POINTS = 3_000_000  # about a tenth of a second
 DRAWN_AT_ONCE = 500  # tracks, between looks at the deadline
 CELLS = 48  # across the cube around a tile, in which crowds are counted: about 15 pixels each
 STRAIGHT_M = 50_000  # a longer step is drawn in pieces, since a great circle bends on the map
@@ -106,18 +106,19 @@ def _may_reach(boxes: Floats32, rows: Ints, ball: Ball) -> Mask:
 def _crowds(capsules: Floats32, rows: Ints, ball: Ball) -> Ints:
     """For each track, the fewest tracks in any cell that it visits; all of them if it shows in none."""
     outside, per_m = CELLS**3, CELLS / (2 * ball[3])
-    cells = np.empty((len(rows), 2 * capsules.shape[1]), np.int32)
+    cells = np.empty((len(rows), capsules.shape[1]), np.uint32)
     tracks, last = np.zeros(outside + 1, np.int32), np.full(outside + 1, -1, np.int32)
     for at, row in enumerate(rows):
-        for i in range(cells.shape[1]):  # the start and the middle of each capsule
+        for i in range(cells.shape[1]):  # the middle of each capsule
             cell, is_inside = 0, True
             for axis in range(3):
-                place_m = capsules[row, i // 2, axis] + 0.5 * (i % 2) * capsules[row, i // 2, 3 + axis]
+                place_m = capsules[row, i, axis] + 0.5 * capsules[row, i, 3 + axis]
                 index = (place_m - ball[axis] + ball[3]) * per_m
                 cell, is_inside = cell * CELLS + int(index), is_inside & (index >= 0) & (index < CELLS)
-            cells[at, i] = cell = cell if is_inside else outside
-            tracks[cell] += last[cell] != at
-            last[cell] = at
+            cells[at, i] = cell if is_inside else outside
+            if is_inside:
+                tracks[cell] += last[cell] != at
+                last[cell] = at
     tracks[outside] = len(rows)
     crowds = np.full(len(rows), len(rows))
     for at in range(len(rows)):

@@ -28,7 +28,7 @@ export function watchAsync(names, status, work, doing = "Loading…") {
     say(status, doing, { isBusy: true });
     try {
       const message = await work(signal);
-      if (!signal.aborted) say(status, message ?? "");
+      if (!signal.aborted) say(status, message || "");
     } catch (error) {
       if (signal.aborted) return;
       lacksModel = isProblem(error, "no-model");

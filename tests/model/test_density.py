@@ -58,4 +58,4 @@ def test_a_sample_keeps_the_weight_of_a_lane_and_every_voyage_that_sails_alone(m
     assert (sampled[:40] == whole[:40]).all()
     assert whole[:40].sum() == pytest.approx(4 * PIXELS * 1.2 / 1.406, rel=0.02)
     assert not np.allclose(sampled[40:], whole[40:])
-    assert sampled[40:].sum() == pytest.approx(whole[40:].sum(), rel=0.05)
+    assert sampled[40:].sum() == pytest.approx(whole[40:].sum(), rel=2 / 200**0.5)  # two standard errors

@@ -182,9 +182,12 @@ function startShip() {
   async function predictArrival(signal) {
     if (!ship) return;
     const request = { path: "predict/arrival", body: { vessel_id: ship.vessel_id } };
-    const { destinations } = await ask(request, signal).finally(() => signal.aborted || clearArrival());
+    const { destinations, at_rest } = await ask(request, signal).finally(
+      () => signal.aborted || clearArrival(),
+    );
     byId("destinations").append(...destinations.map((own, at) => destinationRow(arrival, ship, own, at)));
-    return destinations.length ? "" : "No likely stop is known.";
+    if (!destinations.length) return "No likely stop is known.";
+    return at_rest && "It is at rest. The times are for leaving at once.";
   }
   watchAsync(["fix", "models"], byId("ship-status"), predict, "Forecasting…");
   watchAsync(["fix", "models"], byId("arrival-status"), predictArrival, "Forecasting…");
@@ -203,14 +206,21 @@ function describe(ship) {
 
 function destinationRow(layer, ship, destination, at) {
   const { name, probability, time, earliest_time, latest_time, path } = destination;
-  const [title, when] = [name ?? position(destination), (own) => clockNear(own, ship.time)];
+  const when = (own) => clockNear(own, ship.time);
   const draw = (lit) => {
-    drawLine(lit, path, "berth", { weight: 3, cased: true, arrows: [0.5] });
+    if (path) drawLine(lit, path, "berth", { weight: 3, cased: true, arrows: [0.5] });
     drawPin(lit, destination, at + 1, "berth");
   };
-  const pointing = { draw, onChoose: () => reveal(path) };
-  drawLine(layer, path, "berth rest", { weight: 1.5 });
-  drawPin(layer, destination, at + 1, "berth", { label: `${title}: ${percent(probability)}`, ...pointing });
+  const pointing = { draw, onChoose: () => reveal(path ?? [ship, destination]) };
+  if (path) drawLine(layer, path, "berth rest", { weight: 1.5 });
+  drawPin(layer, destination, at + 1, "berth", { label: `${name}: ${percent(probability)}`, ...pointing });
   const facts = `Arrives ${when(time)} UTC; nine in ten from ${when(earliest_time)} to ${when(latest_time)}`;
-  return row({ badge: at + 1, title, figure: percent(probability), facts, kind: "berth wraps", ...pointing });
+  return row({
+    badge: at + 1,
+    title: name,
+    figure: percent(probability),
+    facts,
+    kind: "berth wraps",
+    ...pointing,
+  });
 }

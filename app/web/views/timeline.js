@@ -56,7 +56,7 @@ export function startTimeline() {
 
 async function loadDay(day, signal) {
   const query = { after: iso(day * DAY_MS - MARGIN_MS), before: iso((day + 1) * DAY_MS + MARGIN_MS) };
-  const request = { path: pathOf("vessels", state.vessel, "track"), query };
+  const request = { path: pathOf("vessels", log[0].vessel_id, "track"), query };
   const points = await askAll(request, "points", signal).catch((error) => {
     if (!isProblem(error, "unknown-id")) throw error;
     return log.flatMap((entry) => entry.points ?? []); // it has only trajectories that were posted

@@ -27,7 +27,7 @@ export function startVessel() {
   function markCurrent() {
     const entry = entryAt(log, Date.parse(state.time));
     if (entry && entry.key === list.querySelector("[aria-current]")?.dataset.key) return;
-    markChosen(list, entry?.key, { scrolls: getComputedStyle(byId("player")).position === "sticky" });
+    markChosen(list, entry?.key, { scrolls: getComputedStyle(byId("vessel-head")).position === "sticky" });
     layer.clearLayers();
     if (entry) drawEntry(layer, entry, "shown");
   }
