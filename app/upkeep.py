@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from app.registry.following import LiveModel
-from app.registry.kinds import ENCODER, FORECASTER, TRAFFIC
+from app.registry.kinds import ARRIVAL, ENCODER, FORECASTER, TRAFFIC
 from app.search.snapshots import Snapshots
 from app.store import results, tables, trajectories
 from app.store.models import KindName, NoModelError
@@ -19,8 +19,8 @@ class Upkeep:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.encoder, self.forecaster = LiveModel(store, ENCODER), LiveModel(store, FORECASTER)
-        self.traffic = LiveModel(store, TRAFFIC)
-        followers: tuple[LiveModel[Any], ...] = self.encoder, self.forecaster, self.traffic
+        self.traffic, self.arrival = LiveModel(store, TRAFFIC), LiveModel(store, ARRIVAL)
+        followers: tuple[LiveModel[Any], ...] = self.encoder, self.forecaster, self.traffic, self.arrival
         self.models: dict[KindName, LiveModel[Any]] = {own.kind.name: own for own in followers}
         self.snapshots = Snapshots(store)
 

@@ -6,12 +6,12 @@ is noted in the middle row.
 """
 
 import heapq
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from model.arrays import Columns, Floats, Floats32, Ints, Mask
+from model.arrays import Columns, Floats, Floats32, Ints, Mask, read_only
 from model.compiled import kernel, vectorised
 
 G = TypeVar("G", bound=NamedTuple)
@@ -44,13 +44,6 @@ def columns_of(*groups: NamedTuple) -> Columns:
 def group_in(columns: Columns, kind: type[G]) -> G:
     """One of the groups that `columns_of` was given. Nothing is copied."""
     return kind._make(read_only(columns[f"{kind.__name__.lower()}_{name}"]) for name in kind._fields)
-
-
-def read_only(array: NDArray[Any]) -> NDArray[Any]:
-    """numba compiles a kernel once for arrays that may be written, and again for mapped ones that may not."""
-    view = array.view(np.ndarray)
-    view.flags.writeable = False
-    return view
 
 
 def build_trees(keys: Floats32, states: Ints, runs: Ints, times_s: Floats, bounds: Ints) -> Trees:

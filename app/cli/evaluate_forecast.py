@@ -1,4 +1,4 @@
-"""`clais evaluate forecast` and `clais evaluate simplification`"""
+"""`clais evaluate forecast`, `clais evaluate arrival` and `clais evaluate simplification`"""
 
 from pathlib import Path
 from typing import Annotated
@@ -38,6 +38,31 @@ def forecast(
     with progress_bars() as progress:
         test = backtest(voyages, queries, coast=load_coast, seed=seed, effort=effort, progress=progress)
     report_backtest(report, test)
+
+
+@commands.command()
+def arrival(
+    voyages: Annotated[int, typer.Option(min=1, max=20_000, help="Voyages to ask about, at most.")] = 500,
+    effort: Annotated[float, typer.Option(min=0.01, max=100, help="Scales the training steps.")] = 1.0,
+    out: Out = Path("evaluation"),
+    seed: Seed = 0,
+) -> None:
+    """Train on the earliest 70% of the store, and ask where and when later voyages end.
+
+    The live arrival model is neither used nor changed.
+    """
+    from app.evaluation.arrival import report_arrivals
+    from app.evaluation.report import Report
+    from app.forecast.coast import load_coast
+    from app.forecast.voyages import reported_voyages
+    from model.evaluation.arrival import backtest
+
+    report = Report(out)
+    with open_store() as store, store.reading() as connection:
+        stored = list(reported_voyages(connection).values())
+    with progress_bars() as progress:
+        outcomes = backtest(stored, voyages, load_coast, seed=seed, effort=effort, progress=progress)
+    report_arrivals(report, outcomes)
 
 
 @commands.command()

@@ -16,6 +16,7 @@ class Only(StrEnum):
     encoder = "encoder"
     forecaster = "forecaster"
     traffic = "traffic"
+    arrival = "arrival"
 
 
 @commands.command()

@@ -1,4 +1,4 @@
-"""Forecasts in the form that the API and `clais predict` give."""
+"""Forecasts and arrivals in the form that the API and `clais predict` give."""
 
 import math
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ from typing import Annotated
 from pydantic import Field
 from typing_extensions import TypedDict  # not models: a batch has tens of thousands of positions
 
+from app.schemas import Point
 from model.forecast.methods import Basis, Forecast, Method, Path
 
 
@@ -50,6 +51,38 @@ class Prediction(TypedDict):
         ),
     ]
     supporting_ids: Annotated[list[str], Field(description="The stored voyages that count most, up to five.")]
+
+
+class Destination(TypedDict):
+    place_id: Annotated[str | None, Field(description="Null if no known place holds this position.")]
+    name: str
+    lon: float
+    lat: float
+    probability: Annotated[
+        float | None,
+        Field(
+            description="That the next stop is within 500 m of here. Null for a destination that you gave."
+        ),
+    ]
+    time: Annotated[datetime, Field(description="Of arrival, if it goes there: as likely earlier as later.")]
+    earliest_time: Annotated[
+        datetime, Field(description="Nine arrivals in ten are from this to `latest_time`.")
+    ]
+    latest_time: datetime
+    path: Annotated[
+        list[Point] | None, Field(description="From the vessel. Null if no way over water is known.")
+    ]
+
+
+class Arrival(TypedDict):
+    vessel_id: str | None
+    at_rest: Annotated[bool, Field(description="If so, the times are for leaving at once.")]
+    destinations: Annotated[
+        list[Destination],
+        Field(
+            description="Up to five, likeliest first. Probability left over is elsewhere, or out of range."
+        ),
+    ]
 
 
 def prediction_of(forecast: Forecast, vessel_id: str | None, supporting_ids: Sequence[str]) -> Prediction:

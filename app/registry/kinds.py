@@ -23,6 +23,7 @@ from model.progress import Progress
 from model.tracks.trajectory import Points, Trajectory, make_points
 
 if TYPE_CHECKING:
+    from model.arrival.arrivals import Arrivals
     from model.encoder.encoder import Encoder
     from model.forecast.forecaster import Forecaster
     from model.traffic.traffic import Traffic
@@ -191,12 +192,47 @@ class TrafficKind(Kind["Traffic"]):
     def results(self, model: "Traffic", voyages: Voyages) -> Floats32:
         """Each voyage's route and its score."""
         own = list(voyages.values())
-        scores = [result.score for result in model.score(own, list(voyages))]
+        scores = [result.score for result in model.score(own, list(voyages), explain=False)]
         return np.column_stack([model.routes_of(own), scores]).astype(np.float32)
 
     def needs_training(self, saved: SavedModel, history_size: int) -> bool:
         return history_size < self.MIN_LEFT * len(saved.tensors["keys"])
 
 
-ENCODER, FORECASTER, TRAFFIC = EncoderKind(), ForecasterKind(), TrafficKind()
-KINDS: dict[KindName, Kind[Any]] = {kind.name: kind for kind in (ENCODER, FORECASTER, TRAFFIC)}
+class ArrivalKind(Kind["Arrivals"]):
+    name, format = "arrival", 1
+    has_history = learns_new_voyages = True
+
+    def train(self, store: Store, options: TrainOptions, progress: Progress) -> SavedModel:
+        from app.forecast.voyages import reported_voyages
+        from model.arrival.training import train
+
+        with store.reading() as connection:
+            voyages = reported_voyages(connection)
+        return train(voyages, seed=options.seed, effort=options.effort, progress=progress)
+
+    def open(self, saved: SavedModel, history: Columns) -> "Arrivals":
+        from app.forecast.coast import load_coast
+        from model.arrival.arrivals import Arrivals
+
+        return Arrivals(saved, history, load_coast)
+
+    def warm_up(self, model: "Arrivals") -> None:
+        model.warm_up()
+
+    def history_voyages(self, connection: Connection, saved: SavedModel) -> Voyages:
+        from app.forecast.voyages import reported_voyages
+
+        return reported_voyages(connection)
+
+    def history(self, saved: SavedModel, voyages: Voyages) -> Columns:
+        from model.arrival.history import history_of
+
+        return history_of(voyages)
+
+    def without(self, model: "Arrivals", keys: Ints) -> "Arrivals":
+        return model.without(keys)
+
+
+ENCODER, FORECASTER, TRAFFIC, ARRIVAL = EncoderKind(), ForecasterKind(), TrafficKind(), ArrivalKind()
+KINDS: dict[KindName, Kind[Any]] = {kind.name: kind for kind in (ENCODER, FORECASTER, TRAFFIC, ARRIVAL)}

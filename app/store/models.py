@@ -12,7 +12,7 @@ from app.store.tables import models, results
 from model.arrays import SavedModel
 from model.errors import UserError
 
-KindName = Literal["encoder", "forecaster", "traffic"]
+KindName = Literal["encoder", "forecaster", "traffic", "arrival"]
 
 
 class Listing(NamedTuple):

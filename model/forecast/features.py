@@ -18,6 +18,7 @@ from model.forecast.history import (
     STEP_S,
     History,
     States,
+    is_weekend,
     local_days,
     visible_states,
 )
@@ -208,7 +209,7 @@ def _describe_analogs(
                 2 / (1 + abs(age_s - 3600 * np.rint(age_s / 3600)) / 120),
                 _nearness(math.sqrt(here.real**2 + here.imag**2)),
                 _squash(math.log((math.sqrt(its_square) + 0.5) / (recent_m_s + 0.5))),
-                1.0 * ((today % 7 < 5) != ((today - age_s / DAY_S) % 7 < 5)),  # only one is on a weekend
+                1.0 * (is_weekend(today) != is_weekend(today - age_s / DAY_S)),
                 2 / (1 + (clock_gap_s / 90) ** 2),
                 2 / (1 + abs(age_s - 1800 * np.rint(age_s / 1800)) / 120),
             )

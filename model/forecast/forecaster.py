@@ -225,11 +225,11 @@ class Forecaster:
         least as often. Nor is it smaller than any before it.
         """
         reckoned = reckon(motion)
-        at_leads = [
-            draft.radii_m,
-            np.fmax.accumulate(np.fmax(draft.radii_m, draft.spreads_m), axis=1),
-            reckoned_radii_m(motion, reckoned.spreads_m, self._groups["factors"]["dead_reckoning"]),
-        ]
+        circles_m = reckoned_radii_m(motion, reckoned.spreads_m, self._groups["factors"]["dead_reckoning"])
+        path = draft.paths[:, 0, np.minimum(LEADS_MIN, draft.paths.shape[2] - 1)]
+        unmeasured_m = circles_m + great_circle_m(path, motion.from_frame(reckoned.offsets_m))
+        each_m = np.fmax(np.where(np.isnan(draft.radii_m), unmeasured_m, draft.radii_m), draft.spreads_m)
+        at_leads = [draft.radii_m, np.maximum.accumulate(each_m, axis=1), circles_m]
         found = at_horizons(np.dstack([*at_leads, reckoned.offsets_m]), horizons_s)
         measured_m, widest_m, reckoned_m = found[..., 0], found[..., 1], found[..., 2]
         covering_m = reckoned_m + great_circle_m(xyz, motion.from_frame(found[..., 3:]))

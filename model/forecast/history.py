@@ -148,7 +148,7 @@ def _trees(states: States) -> Trees:
     vessel_starts = np.searchsorted(states.vessel[run], np.arange(states.vessel.max(initial=0) + 2))
     bounds = np.concatenate([n * np.arange(FIRST_VESSEL), n * FIRST_VESSEL + 2 * vessel_starts])
     keys = _state_keys(states, moving[entry], run[entry], 1 - 2 * is_backwards)
-    _add_clocks(keys[n * BY_CLOCK :], times_s)
+    add_clocks(keys[n * BY_CLOCK :], times_s)
     return build_trees(keys, moving[entry] + len(step_m) * is_backwards, run[entry], times_s[entry], bounds)
 
 
@@ -196,8 +196,14 @@ def local_days(time_s: float, x: float, y: float) -> float:
     return time_s / DAY_S + math.atan2(y, x) / (2 * math.pi) + 3 - 3 / 24
 
 
+@inlined
+def is_weekend(days: float) -> bool:
+    return days % 7 >= 5
+
+
 @kernel
-def _add_clocks(keys: Floats32, times_s: Floats) -> None:
+def add_clocks(keys: Floats32, times_s: Floats) -> None:
+    """Put the time of day in the last column of as many keys as there are times."""
     for row, time_s in enumerate(times_s):
         keys[row, -1] = CLOCK_M_S * DAY_S * (local_days(time_s, keys[row, 0], keys[row, 1]) % 1)
 
@@ -219,7 +225,7 @@ def _find(trees: Trees, motion: Motion, vessels: Ints, blind_s: Floats, is_hidde
         taken += nearest_transits(
             trees, BACKWARDS, key, REACH_M, blind, is_hidden, own[taken : taken + OTHER_WAY]
         )
-        _add_clocks(key.reshape(1, -1), motion.time_s[row : row + 1])
+        add_clocks(key.reshape(1, -1), motion.time_s[row : row + 1])
         taken += nearest_transits(
             trees, BY_CLOCK, key, CLOCK_REACH_M, blind, is_hidden, own[taken : taken + SAME_HOUR]
         )

@@ -21,8 +21,8 @@ class ForecasterConfig:
 
     # Its training
     min_steps: int = 300  # with fewer, the network has not learned even to follow an analog
-    max_steps: int = 7000  # what two cores do in under four minutes
-    max_passes: int = 5  # over each minute under way; past this, a small corpus is learned by heart
+    max_steps: int = 4500  # what two cores do in under four minutes
+    max_passes: int = 3  # over each minute under way; past this, a small corpus is learned by heart
     batch_size: int = 256
     stalest: float = 0.25  # of the corpus's time span: a history is used for a while after it is made
     nameless_share: float = 0.2  # of examples, which are shown without their vessel's id

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from model.arrays import Columns, Floats, Ints, SavedModel
 from model.errors import TooLittleDataError
-from model.fitting import TORCH, fit, made_ahead
+from model.fitting import TORCH, Soap, adam, fit, made_ahead
 from model.forecast import recurrent
 from model.forecast.calibration import COVERAGE, calibrate, likeliest_powers, log_likelihoods
 from model.forecast.features import gather_features, pace_m_s, to_deviations
@@ -111,7 +111,15 @@ def _train_analogs(
     steps_needed = config.max_passes * sampler.total_s / 60 / config.batch_size
     steps = math.ceil(effort * np.clip(steps_needed, config.min_steps, config.max_steps))
     with made_ahead(make_batch, steps) as batches:
-        fit(nn.ParameterList(weights.values()), batches, steps, loss, "Training the forecaster", progress)
+        fit(
+            nn.ParameterList(weights.values()),
+            Soap,
+            batches,
+            steps,
+            loss,
+            "Training the forecaster",
+            progress,
+        )
     return {name: weight.detach().numpy() for name, weight in weights.items()}
 
 
@@ -162,7 +170,7 @@ def train_recurrent(
     count, batch_size = len(sequences.inputs), network.config.recurrent_batch_size
     picks = [rows for _ in range(epochs) for rows in torch.split(torch.randperm(count), batch_size)]
     batches = ([part[rows] for part in sequences] for rows in picks)
-    fit(network, batches, len(picks), loss, f"Training the {network.cell.upper()}", progress)
+    fit(network, adam, batches, len(picks), loss, f"Training the {network.cell.upper()}", progress)
 
 
 def _calibrate(

@@ -1,4 +1,4 @@
-"""Where a ship will be."""
+"""Where a ship will be, where it will stop, and when."""
 
 from collections.abc import Sequence
 from typing import Annotated
@@ -12,8 +12,8 @@ from app.api.access import router_for
 from app.api.dependencies import ServiceDep
 from app.api.problems import documented
 from app.api.requests import EXAMPLE, ManyTrajectories, OneTrajectory
-from app.fields import Number, Strict
-from app.forecast.answers import Prediction
+from app.fields import Latitude, Longitude, Name, Number, Strict
+from app.forecast.answers import Arrival, Prediction
 from app.service import Service
 from model.errors import UserError
 from model.forecast.methods import DEFAULT_HORIZONS_MIN, MAX_HORIZON_MIN, Method
@@ -49,6 +49,22 @@ class PredictBatchRequest(PredictOptions, ManyTrajectories):
     model_config = ConfigDict(json_schema_extra={"examples": [{"trajectories": [UNDER_WAY]}]})
 
 
+class GivenDestination(Strict):
+    lon: Longitude
+    lat: Latitude
+
+
+class ArrivalRequest(OneTrajectory):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"trajectory": UNDER_WAY}]})
+
+    destination: GivenDestination | None = Field(
+        None, description="Any point on the water, for the time to there."
+    )
+    reported_destination: Name | None = Field(
+        None, description="As the vessel's transponder gives it. By default, as the store last heard it."
+    )
+
+
 class PredictionBatch(TypedDict):
     results: Annotated[list[Prediction], Field(description="One for each track, in their order.")]
 
@@ -66,6 +82,16 @@ def predict(request: PredictRequest, service: ServiceDep) -> Response:
 def predict_batch(request: PredictBatchRequest, service: ServiceDep) -> Response:
     """The same forecast for many vessels."""
     return _json({"results": _answers(service, request.resolve(service), request)})
+
+
+@router.post("/predict/arrival")
+def predict_arrival(request: ArrivalRequest, service: ServiceDep) -> Arrival:
+    """The likeliest next stops, each with its time and the way there; or the time to one `destination`.
+
+    Send the track from its last stop on, or longer. Every point needs a `time`.
+    """
+    given = (request.destination.lon, request.destination.lat) if request.destination else None
+    return service.forecasts.arrival(request.resolve(service), given, request.reported_destination)
 
 
 def _json(answer: Prediction | PredictionBatch) -> Response:
