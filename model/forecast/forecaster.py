@@ -222,14 +222,14 @@ class Forecaster:
         """At each horizon, and whether training measured it.
 
         A circle that was not measured takes in the whole of dead reckoning's, so it holds the truth at
-        least as often. Nor is it smaller than any before it.
+        least as often. From any circle before it, it grows at least as fast as that one.
         """
         reckoned = reckon(motion)
         circles_m = reckoned_radii_m(motion, reckoned.spreads_m, self._groups["factors"]["dead_reckoning"])
         path = draft.paths[:, 0, np.minimum(LEADS_MIN, draft.paths.shape[2] - 1)]
         unmeasured_m = circles_m + great_circle_m(path, motion.from_frame(reckoned.offsets_m))
         each_m = np.fmax(np.where(np.isnan(draft.radii_m), unmeasured_m, draft.radii_m), draft.spreads_m)
-        at_leads = [draft.radii_m, np.maximum.accumulate(each_m, axis=1), circles_m]
+        at_leads = [draft.radii_m, circles_m + np.maximum.accumulate(each_m - circles_m, axis=1), circles_m]
         found = at_horizons(np.dstack([*at_leads, reckoned.offsets_m]), horizons_s)
         measured_m, widest_m, reckoned_m = found[..., 0], found[..., 1], found[..., 2]
         covering_m = reckoned_m + great_circle_m(xyz, motion.from_frame(found[..., 3:]))
