@@ -65,12 +65,16 @@ def post(api: httpx.Client, body: bytes) -> int:
     return response.raise_for_status().json()["rows_read"]
 
 
-def disk_mb(store: Store) -> float:
-    size = sum(path.stat().st_size for path in store.settings.home.rglob("*") if path.is_file())
-    if store.settings.database_url:
-        with store.reading() as connection:
-            size += connection.scalar(text("SELECT pg_database_size(current_database())"))
-    return size / 1e6
+def files_mb(folder: Path, pattern: str) -> float:
+    return sum(path.stat().st_size for path in folder.glob(pattern) if path.is_file()) / 1e6
+
+
+def database_mb(store: Store) -> float:
+    """On SQLite, with its write-ahead log."""
+    if not store.settings.database_url:
+        return files_mb(store.settings.home, "clais.sqlite*")
+    with store.reading() as connection:
+        return connection.scalar(text("SELECT pg_database_size(current_database())")) / 1e6
 
 
 def own_mb(process: psutil.Process) -> float:
@@ -88,8 +92,8 @@ def is_taken_in(store: Store, *, wholly: bool) -> bool:
 
 
 def whole_day(folder: Path, new_store: NewStore) -> None:
-    with Store(new_store()) as ingested, Store(new_store()) as fed, serving(fed.settings) as api:
-        clais(ingested.settings, "ingest", folder / "day.parquet")
+    clais(settings := new_store(), "ingest", folder / "day.parquet")
+    with Store(settings) as ingested, Store(new_store()) as fed, serving(fed.settings) as api:
         server, memory_mb, rows = psutil.Process(api.process.pid), [], 0
         start_s, before_s = time.monotonic(), cpu_s(api)
         with (folder / "bodies").open("rb") as bodies:
@@ -108,10 +112,10 @@ def whole_day(folder: Path, new_store: NewStore) -> None:
         print_row("Positions a second, until all are taken in", f"{rows / (taken_in_s - start_s):,.0f}")
         print_row("Positions a processor second of the server and its rounds", f"{rows / used_s:,.0f}")
         print_row("From the last fix to the last voyage", f"{done_s - posted_s:.0f} s")
-        sizes = disk_mb(fed), disk_mb(ingested)
-        print_row(
-            "Disk, and one ingest's", "{:.0f} MB, {:.0f} MB".format(*sizes), f"{sizes[0] / sizes[1]:.2f}"
-        )
+        own, other = database_mb(fed), database_mb(ingested)
+        print_row("The database, and one ingest's", f"{own:.0f} MB, {other:.0f} MB", f"{own / other:.2f}")
+        snapshot_mb = files_mb(fed.settings.home, "snapshots/**/*")
+        print_row("The snapshot, which a server makes of either", f"{snapshot_mb:.0f} MB")
         peaks = np.array([part.max(axis=0) for part in np.array_split(np.array(memory_mb), 6)]).T.round()
         print_row("Peak MB in each sixth of the day: the server; its round", *(own.tolist() for own in peaks))
         is_equal = all(state(fed) == state(ingested) for state in (contents, whereabouts))
@@ -138,14 +142,18 @@ def compare(api: httpx.Client, title: str, *works: Callable[[], object], repeats
     print_row(title, f"{own:,.0f} ms, {other:,.0f} ms", f"{own / other:.2f}", in_cpu)
 
 
-def search_p95_ms(api: httpx.Client, queries: list[bytes], seconds: float) -> float:
-    """One query every 20 ms, timed from when it was due, so that a stall counts for all that it holds up."""
-    times_s, start_s = [], time.monotonic()
+def searching(api: httpx.Client, queries: list[bytes], seconds: float) -> tuple[float, float]:
+    """The p95 in milliseconds, and the share of a core that the server's own process used.
+
+    A query is due every 20 ms and is timed from then, so that a stall counts for all that it holds up.
+    """
+    server, times_s, start_s = psutil.Process(api.process.pid), [], time.monotonic()
+    before_s = sum(server.cpu_times()[:2])
     for due_s, body in zip(start_s + np.arange(0, seconds, 0.02), cycle(queries)):
         time.sleep(max(due_s - time.monotonic(), 0))
         api.post("/similar", content=body, headers=JSON).raise_for_status()
         times_s.append(time.monotonic() - due_s)
-    return 1e3 * float(np.percentile(times_s, 95))
+    return 1e3 * float(np.percentile(times_s, 95)), (sum(server.cpu_times()[:2]) - before_s) / seconds
 
 
 @contextmanager
@@ -189,14 +197,15 @@ def requests(folder: Path, new_store: NewStore) -> None:
     with Store(settings) as store, serving(settings) as api:
         with store.reading() as connection:
             sample = trajectories.sample(connection, most=200, most_points=10**9, seed=0)
-        queries = [body_of(query, "route") for query in sample]
+        queries = [body_of(query, "route") for query in sample.values()]
         post(api, b"")  # so that the readers are imported
-        search_p95_ms(api, queries, 4)
-        idle_ms = search_p95_ms(api, queries, IDLE_S)
+        searching(api, queries, 4)
+        idle_ms, idle_share = searching(api, queries, IDLE_S)
         with arriving(api, last):
-            busy_ms = search_p95_ms(api, queries, PACED_S)
+            busy_ms, busy_share = searching(api, queries, PACED_S)
         shown = f"{busy_ms:.1f} ms, {idle_ms:.1f} ms"
         print_row("/similar p95 while 3,000 a second arrive, and idle", shown, f"{busy_ms / idle_ms:.2f}")
+        print_row("The server's share of a core meanwhile, and idle", f"{busy_share:.2f}, {idle_share:.2f}")
 
         until(lambda: is_taken_in(store, wholly=True), 600)
 

@@ -25,8 +25,9 @@ from model.tracks.thresholds import SILENCE_S
 
 MAX_POSTS = 5_000  # in one write
 FREE_ROOM = {
-    "sqlite": "PRAGMA wal_checkpoint(TRUNCATE)",
-    "postgresql": "VACUUM (SKIP_LOCKED) posted, fixes, tracks, vessels, events",
+    # Posts wait while the checkpoint waits for readers, so it soon gives up.
+    "sqlite": ["PRAGMA busy_timeout = 500", "PRAGMA wal_checkpoint(TRUNCATE)"],
+    "postgresql": ["VACUUM (SKIP_LOCKED) posted, fixes, tracks, vessels, events"],
 }
 
 
@@ -55,7 +56,8 @@ def absorb(store: Store, *, finish: bool) -> None:
 def free_room(store: Store) -> None:
     """A round writes each vessel's day again. In a burst, that outruns the database's own tidying."""
     with store.engine.connect() as connection:
-        connection.exec_driver_sql(FREE_ROOM[connection.dialect.name])
+        for statement in FREE_ROOM[connection.dialect.name]:
+            connection.exec_driver_sql(statement)
 
 
 def _absorb(store: Store, feed: str, posts: Sequence[Waiting], finish: bool) -> None:
