@@ -51,7 +51,7 @@ class PositionQuery(Strict):
     limit: int = Field(50_000, ge=1, le=100_000)
 
 
-class Position(BaseModel):
+class VesselPosition(BaseModel):
     vessel_id: str
     vessel_name: str | None
     ship_type: str | None
@@ -67,7 +67,7 @@ class Position(BaseModel):
 
 class PositionPage(CountedPage):
     at: datetime | None = Field(description="The instant. Null if the store has no fixes.")
-    positions: list[Position]
+    positions: list[VesselPosition]
 
 
 class Positions:
