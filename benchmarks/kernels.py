@@ -21,7 +21,7 @@ from scipy.spatial.distance import directed_hausdorff
 from app.ingest.job import Run
 from benchmarks.harness import print_row
 from benchmarks.peers import planar_m
-from model.distance.measures import distance_m
+from model.distance.measures import TOLERANCE_M, distance
 from model.tracks.geodesy import to_xyz
 
 PAIRS = 10
@@ -36,6 +36,8 @@ PEERS = {
         "traj-dist-rs": lambda a, b: traj_dist_rs.hausdorff(a, b, "euclidean"),
         "SciPy": lambda a, b: (directed_hausdorff(a, b), directed_hausdorff(b, a)),
     },
+    "lcss": {"traj-dist-rs": lambda a, b: traj_dist_rs.lcss(a, b, "euclidean", eps=TOLERANCE_M)},
+    "edr": {"traj-dist-rs": lambda a, b: traj_dist_rs.edr(a, b, "euclidean", eps=TOLERANCE_M)},
 }
 
 
@@ -52,7 +54,7 @@ def main() -> None:
     for measure, peers in PEERS.items():
         for size in (100, 500, 2_000):
             tracks = [track[np.linspace(0, len(track) - 1, size).astype(int)] for track in long]
-            ours = seconds(partial(distance_m, measure), [to_xyz(track) for track in tracks])
+            ours = seconds(partial(distance, measure), [to_xyz(track) for track in tracks])
             planar = [planar_m(track, tracks[0]) for track in tracks]
             theirs, name = min((seconds(function, planar), name) for name, function in peers.items())
             print_row(

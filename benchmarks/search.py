@@ -1,8 +1,10 @@
-"""Top-10 search through HTTP against the fastest library's scan; route's recall; embedding speed.
+"""Top-10 search through HTTP against the fastest library's scan; embedding speed.
 
     python -m benchmarks.search FILE
 
-The peer is timed on every 200th voyage and scaled up. `route` has no peer, so it stands beside the DTW scan.
+A scan's time goes with the query's points times the store's. So the peer is timed with the queries of median
+and of 95th-percentile length, on every 20th voyage, and scaled up by points. `route` has no peer,
+and stands beside the DTW scan.
 """
 
 import sys
@@ -15,26 +17,31 @@ from sqlalchemy import delete
 from app.store import tables, trajectories
 from app.store.store import Store
 from app.upkeep import Upkeep
-from benchmarks.harness import MEASURES, ask, print_row, trained_store
-from benchmarks.peers import scan_s
+from benchmarks.harness import ask, print_row, trained_store
+from benchmarks.peers import METRICS, fastest_scan
 from model.tracks.trajectory import Trajectory
 from tests.running import serving
 
-STRIDE = 200
+QUERIES = 1_000  # the median length of a hundred swings by a fifth from draw to draw
+STRIDE, MAX_PEER_POINTS = 20, 4_000
 
 
 def report(store: Store, queries: list[Trajectory]) -> None:
     with serving(store.settings) as api:
-        ours = {measure: ask(api, queries, measure) for measure in MEASURES}
+        ours = {measure: ask(api, queries, measure)[0] for measure in ("route", *METRICS)}
     with store.reading() as connection:
-        sample = [
-            t.points for t in trajectories.where(connection, tables.trajectories.c.key % STRIDE == 0).values()
-        ]
-    scans = {m: [scan_s(m, query.points, sample) * STRIDE for query in queries] for m in MEASURES[1:]}
-    print("| measure | p50, ms | p95, ms | times faster at p50 | at p95 |\n|---|---|---|---|---|")
-    for measure, (seconds, _) in ours.items():
-        ratio = np.percentile(scans.get(measure, scans["dtw"]), [50, 95]) / seconds
-        print_row(measure, *np.round(seconds * 1e3, 1), *ratio.astype(int))
+        stored = [own.points for own in trajectories.where(connection).values()]
+    sample = [points for points in stored[::STRIDE] if len(points) <= MAX_PEER_POINTS]
+    scale = sum(map(len, stored)) / sum(map(len, sample))
+    by_length = sorted((query.points for query in queries), key=len)
+    typical = [by_length[int(share * len(queries))] for share in (0.5, 0.95)]
+    scans = {measure: [fastest_scan(measure, query, sample) for query in typical] for measure in METRICS}
+    print("| measure | p50, ms | p95, ms | times faster at p50 | at p95 | peer |\n|---|---|---|---|---|---|")
+    for measure, seconds in ours.items():
+        peer_s, peers = zip(*scans.get(measure, scans["dtw"]), strict=True)
+        print_row(
+            measure, *np.round(seconds * 1e3, 1), *(scale * np.array(peer_s) / seconds).astype(int), peers[0]
+        )
 
     upkeep = Upkeep(store)
     snapshot = upkeep.snapshots.current()
@@ -47,5 +54,5 @@ def report(store: Store, queries: list[Trajectory]) -> None:
 
 
 if __name__ == "__main__":
-    with trained_store(Path(sys.argv[1])) as prepared:
+    with trained_store(Path(sys.argv[1]), QUERIES) as prepared:
         report(*prepared)

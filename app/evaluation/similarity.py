@@ -9,6 +9,7 @@ from app.evaluation.report import Report
 from app.search.filters import Box
 from app.store import trajectories
 from app.store.store import Store
+from model.evaluation.neighbours import Likeness
 from model.evaluation.similarity import MAX_POINTS, SWEEPS, Experiments
 from model.evaluation.twins import Figures, Method
 from model.tracks.boxes import width_deg
@@ -36,6 +37,8 @@ def report_on(experiments: Experiments, report: Report, *, effort: float, sweep_
     methods = experiments.methods(effort)
     title = f"By database size, {experiments.queries} queries"
     _compare(report, "database-size", title, {"tracks": list(experiments.by_size(methods))})
+    rows = [(name, *scored) for name, scored in experiments.by_likeness(methods)]
+    report.table("similarity-neighbours", "Real neighbours", ("method", *Likeness._fields), rows)
     _picture(report, experiments, methods)
     if sweep_epochs:
         sweeps: dict[str, Results] = {name: list(experiments.by_damage(methods, name)) for name in SWEEPS}

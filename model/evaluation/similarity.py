@@ -1,4 +1,4 @@
-"""The experiments of the CLAIS paper's section 4."""
+"""The experiments of the CLAIS paper's section 4, and one of likeness."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,6 +9,7 @@ from model.encoder.augmentation import Damage
 from model.encoder.config import PAPER, EncoderConfig
 from model.encoder.training import train
 from model.errors import TooLittleDataError
+from model.evaluation.neighbours import Likeness, Neighbours
 from model.evaluation.twins import Figures, Method, Twins, by_encoder, by_measure
 from model.progress import Progress
 from model.tracks.trajectory import Points
@@ -62,6 +63,12 @@ class Experiments:
             for size, figures in zip(sizes, self.twins.figures(method, sizes), strict=True):
                 yield name, size, figures
             self.progress("Database sizes", done, len(methods))
+
+    def by_likeness(self, methods: dict[str, Method]) -> Iterator[tuple[str, Likeness]]:
+        neighbours = Neighbours(self.tracks[: self.queries], self.tracks[self.queries :])
+        for done, (name, method) in enumerate(methods.items(), start=1):
+            yield name, neighbours.figures(method)
+            self.progress("Real neighbours", done, len(methods))
 
     def by_damage(self, methods: dict[str, Method], parameter: str) -> Iterator[tuple[str, float, Figures]]:
         """One of Figures 7 to 11."""

@@ -66,8 +66,9 @@ def test_evaluate_similarity_writes_every_table_and_plot(tmp_path):
         ranks = {
             row["method"]: float(row["mean_rank"]) for row in csv.DictReader(file) if row["value"] == "50"
         }
-    assert len(ranks) == 7
+    assert len(ranks) == 9
     assert ranks["route"] < ranks["Hausdorff"]
+    assert "embedding" in (tmp_path / "out" / "similarity-neighbours.csv").read_text(encoding="utf-8")
     assert len(list((tmp_path / "out").glob("*.png"))) == 4
 
 
