@@ -18,7 +18,7 @@ from model.distance import separation
 from model.tracks.geodesy import chord_m
 
 CODEBOOK_ROWS = 1021  # a prime; the codebook stays in the processor's cache
-OUTLINE_RADIAN_CELLS = 1_000  # four times the typical track
+OUTLINE_RADIUS_CELLS = 1_000  # four times the typical track
 OUTLINE_UNIT_CELLS = 100  # outlines so far apart are as unlike as unrelated place codes, until training says
 
 
@@ -30,14 +30,14 @@ def outline_code(xyz: Floats, points: int, cell_m: float) -> Floats:
     """(6 * points,) the middles of so many equal parts of the track, each coordinate wound round a circle.
 
     The distance between two near codes is then in proportion to that between their tracks' steps, and yet
-    every channel is bounded, as an index that keeps a byte for each needs.
+    every channel is bounded, as an index that keeps a byte for each needs. Each step has a circle of its own
+    size, so that no far track comes full turn on all of them at once.
     """
-    middles = (np.arange(points) + 0.5) * separation.STEPS // points
-    angles = separation.steps_of(xyz)[:, middles.astype(int)].ravel() / np.float64(
-        OUTLINE_RADIAN_CELLS * cell_m
-    )
-    radius = OUTLINE_RADIAN_CELLS / OUTLINE_UNIT_CELLS / math.sqrt(max(points, 1))
-    return np.append(radius * np.sin(angles), radius * np.cos(angles))
+    middles = ((np.arange(points) + 0.5) * separation.STEPS // points).astype(int)
+    radii_m = OUTLINE_RADIUS_CELLS * cell_m * 2 ** (np.arange(points) / max(points - 1, 1))
+    angles = separation.steps_of(xyz)[:, middles] / radii_m  # (3, points)
+    radii = radii_m / (OUTLINE_UNIT_CELLS * cell_m * math.sqrt(points))
+    return np.append(radii * np.sin(angles), radii * np.cos(angles))
 
 
 @vectorised

@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from scipy.spatial.distance import pdist
 
 from model.encoder import augmentation, node2vec
 from model.encoder.augmentation import AUGMENTATIONS, Damage
@@ -95,3 +96,10 @@ def test_outlines_are_as_far_apart_as_their_tracks_anywhere(lon):
     a, b = (to_xyz(line((lon, lat), (lon + 0.3, lat)).points) for lat in (40, 40 + 2_000 / DEGREE_M))
     apart = np.linalg.norm(outline_code(a, 8, 100) - outline_code(b, 8, 100))
     assert apart == pytest.approx(2_000 / (100 * OUTLINE_UNIT_CELLS), rel=0.01)
+
+
+def test_no_far_track_has_a_near_outline():
+    places = np.random.default_rng(0).uniform((-125, 25), (-65, 50), (1_500, 2))
+    xyz = to_xyz(make_points(*places.T))
+    codes = [outline_code(own[None], 8, 100) for own in xyz]
+    assert pdist(codes)[pdist(xyz) > 200_000].min() > 100_000 / (100 * OUTLINE_UNIT_CELLS)
