@@ -30,20 +30,21 @@ import { openTimeline } from "./vessel.js";
 const POLL_MS = 3000;
 const STALE_S = 30 * 60; // the API's longest silence across which a vessel is somewhere
 const UNDER_WAY_KN = 1.5; // above the drift of a ship at anchor
-const LOOK_BACK_MS = 3 * MINUTE_MS; // for the course of a ship that reports none
+const LOOK_BACK_MS = 3 * MINUTE_MS; // for courses, where the ships report none
 const MAX_LISTED = 100;
 const AHEAD_MIN = 30;
 
 let ships = []; // those under way last, so that they are drawn on top
 
 const nameOf = (ship) => ship.vessel_name ?? ship.vessel_id;
+const shipWith = (id) => ships.find(({ vessel_id }) => vessel_id === id);
 const choose = (ship) => step({ ship: ship.vessel_id });
 
 export function startNow() {
   const [drawn, list, status] = [new Ships(), byId("ship-list"), byId("now-status")];
   drillDown("now", "ship");
   watch(["ships", "theme"], () => drawn.show(ships));
-  watch(["ships", "view"], () => list.matches(":hover, :focus-within") || listInView(list));
+  watch(["ships", "view"], () => (list.matches(":hover, :focus-within") ? rewrite : listInView)(list));
   offerPicking(drawn);
   watchAsync(["tab", "type"], status, async (signal) => {
     ships = [];
@@ -66,7 +67,7 @@ export function startNow() {
 async function refresh(request, signal) {
   const { at, positions } = await ask(request, signal);
   if (!at) return "No vessel has been heard yet. `clais listen` follows a live feed.";
-  const lacksCourse = positions.some(({ sog_kn, age_s }) => sog_kn === null && age_s < STALE_S);
+  const lacksCourse = positions.filter(({ sog_kn }) => sog_kn === null).length > positions.length / 2;
   const earlier = { ...request, query: { ...request.query, at: iso(Date.parse(at) - LOOK_BACK_MS) } };
   const before = lacksCourse ? (await ask(earlier, signal)).positions : [];
   const previous = new Map(before.map((ship) => [ship.vessel_id, ship]));
@@ -107,22 +108,31 @@ function drawShip(layer, ship) {
   else drawArrow(layer, ship, ((ship.course_deg - 90) * Math.PI) / 180, "query", 22);
 }
 
+const shipRow = (ship) =>
+  row({
+    key: ship.vessel_id,
+    title: nameOf(ship),
+    figure: motionOf(ship),
+    facts: joined(position(ship), words(ship.ship_type)),
+    draw: (lit) => drawShip(lit, shipWith(ship.vessel_id) ?? ship),
+    onChoose: () => choose(ship),
+  });
+
 function listInView(list) {
   const bounds = map.getBounds();
   const inView = ships.filter((ship) => bounds.contains(latLng(ship)));
   inView.sort((a, b) => rank(b) - rank(a) || (nameOf(a) < nameOf(b) ? -1 : 1));
-  const toRow = (ship) =>
-    row({
-      key: ship.vessel_id,
-      title: nameOf(ship),
-      figure: motionOf(ship),
-      facts: joined(position(ship), words(ship.ship_type)),
-      draw: (lit) => drawShip(lit, ship),
-      onChoose: () => choose(ship),
-    });
   const shown = `${inView.length > MAX_LISTED ? `${MAX_LISTED} of the ` : ""}${number(inView.length)} in view`;
   const title = ships.length ? [element("li", { className: "heading" }, shown)] : [];
-  list.replaceChildren(...title, ...inView.slice(0, MAX_LISTED).map(toRow));
+  list.replaceChildren(...title, ...inView.slice(0, MAX_LISTED).map(shipRow));
+}
+
+/** While the list is in use, each row keeps its place and only its words change. */
+function rewrite(list) {
+  for (const item of list.children) {
+    const ship = shipWith(item.dataset.key);
+    if (ship) item.firstChild.replaceChildren(...shipRow(ship).firstChild.children);
+  }
 }
 
 function offerPicking(drawn) {
@@ -141,7 +151,13 @@ function offerPicking(drawn) {
 function startShip() {
   const [own, forecast, arrival] = ["ship", "ship-forecast", "arrival"].map(newLayer);
   const label = newLabels();
-  let [ship, isNew] = [];
+  let [ship, framed] = [];
+  /** The map moves for each part's first answer, and not for later ones. */
+  function frame(part, points) {
+    if (part in framed) return;
+    framed[part] = points;
+    reveal([ship, ...Object.values(framed).flat()], { maxZoom: 13 });
+  }
   function clearForecast() {
     forecast.clearLayers();
     label([]);
@@ -154,13 +170,13 @@ function startShip() {
   byId("ship-vessel").onclick = () => openTimeline(state.ship, ship?.time ?? "");
   watch(["ships", "ship"], () => {
     const last = ship;
-    ship = ships.find(({ vessel_id }) => vessel_id === state.ship);
+    ship = shipWith(state.ship);
     own.clearLayers();
     byId("ship-name").textContent = ship ? nameOf(ship) : state.ship;
     byId("ship-figures").replaceChildren(...(ship ? [describe(ship)] : []));
     if (ship) drawShip(own, ship);
     if (ship?.vessel_id !== last?.vessel_id) {
-      isNew = true;
+      framed = {};
       clearForecast();
       clearArrival();
     }
@@ -173,8 +189,7 @@ function startShip() {
       body: { vessel_id: ship.vessel_id, horizons_min: horizonsUpTo(AHEAD_MIN) },
     };
     const prediction = await ask(request, signal).finally(() => signal.aborted || clearForecast());
-    if (isNew) reveal([ship, ...prediction.positions], { maxZoom: 13 });
-    isNew = false;
+    frame("forecast", prediction.positions);
     label(drawPrediction(forecast, ship, prediction));
     byId("ship-forecast").append(...describePrediction(prediction));
     return methodOf(prediction);
@@ -185,6 +200,7 @@ function startShip() {
     const { destinations, at_rest } = await ask(request, signal).finally(
       () => signal.aborted || clearArrival(),
     );
+    frame("arrival", destinations.slice(0, 1));
     byId("destinations").append(...destinations.map((own, at) => destinationRow(arrival, ship, own, at)));
     if (!destinations.length) return "No likely stop is known.";
     return at_rest && "It is at rest. The times are for leaving at once.";

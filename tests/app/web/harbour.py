@@ -42,6 +42,7 @@ def stock(settings):
         ingest(store, [file])
         put(store, [*scheme(east=112, lon=180), ROGUE, TURNING])
         train(store, "traffic")
+        train(store, "arrival", effort=0.05)
 
 
 def titles(page, list_id):

@@ -173,18 +173,17 @@ def test_the_live_picture_moves_and_a_ship_shows_where_it_is_going(page, visit, 
     ferry = page.locator("#ship-list li").filter(has_text="ISLANDER")
     expect(titles(page, "ship-list")).to_have_text(["ISLANDER", "HAULER"])
     expect(ferry).to_contain_text("11.8 kn10.3000°N 179.9800°W")
+    ferry.hover()
     minute = int(MINUTES[-1]) + 3
     time = f"2024-03-02T23:{minute % 60}:00Z"
     fix = {"vessel_id": FERRY, "time": time, "lon": float(ferry_lon(minute)), "lat": FERRY_LAT}
     server.post("/positions", json={"positions": [fix]}).raise_for_status()
     expect(ferry).to_contain_text("179.9900°W")
-
-    stop = {"place_id": "a", "name": "West pier", "lon": 179.95, "lat": FERRY_LAT, "probability": 0.9}
-    times = {"time": "23:30", "earliest_time": "23:28", "latest_time": "23:35"}
-    stop |= {name: f"2024-03-02T{clock}:00Z" for name, clock in times.items()}
-    stop["path"] = [{"lon": lon, "lat": FERRY_LAT} for lon in (-179.99, 179.95)]
-    page.route("**/predict/arrival", lambda route: route.fulfill(json={"destinations": [stop]}))
     click_map(page, 29)  # 0.01 degrees
     expect(page.locator("#ship-name")).to_have_text("ISLANDER")
     expect(page.locator("#ship-forecast td:first-child b").first).to_have_text("23:17")
-    expect(page.locator("#destinations")).to_contain_text("West pier90%Arrives 23:30 UTC")
+    likeliest = server.post("/predict/arrival", json={"vessel_id": FERRY}).json()["destinations"][0]
+    assert round(likeliest["lon"], 2) == 179.95
+    expect(page.locator("#destinations li").first).to_contain_text(likeliest["name"])
+    expect(page.locator("#destinations li").first).to_contain_text(f"Arrives {likeliest['time'][11:16]} UTC")
+    expect(page.locator(".pin.berth").first).to_be_in_viewport()
