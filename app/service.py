@@ -3,6 +3,7 @@
 import contextvars
 import gc
 import hashlib
+import sys
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
@@ -46,6 +47,8 @@ if TYPE_CHECKING:
     from model.traffic.traffic import Traffic
 
 MAX_NAMED_POINTS = 5_000_000  # of the stored trajectories that one call may name
+# A search lets go of the interpreter dozens of times, and each time may wait this long for background work.
+SWITCH_S = 0.0005
 SERVER_COLLECTS_AT = 2_000  # new objects; a cycle in a server may hold a whole request
 
 
@@ -64,6 +67,7 @@ class Service:
 
     def start(self) -> None:
         """For a server: warm up, and then follow the store, in the background."""
+        sys.setswitchinterval(SWITCH_S)
         self.worker.start(self._warm_up)
         self.live.start()
 

@@ -29,7 +29,7 @@ M = TypeVar("M")
 
 HISTORY_KEYS = "history_keys"
 MAX_MASKED = 0.25  # of a history's voyages; with more deleted, it is derived again before it is used
-RESTS_PER_BUILD, MIN_REST_S = 10, 2.0  # under steady writes, deriving histories takes a tenth of a core
+RESTS_PER_BUILD, MIN_REST_S = 50, 2.0  # under steady writes, deriving a history takes 2% of the time
 
 log = logging.getLogger("clais")
 
