@@ -10,11 +10,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from app import training
 from app.areas.finding import Areas
 from app.forecast.forecasts import Forecasts
 from app.live.intake import Intake
 from app.live.positions import Positions
-from app.registry import training
 from app.registry.following import Loaded
 from app.registry.kinds import LazyEncoder, TrainOptions
 from app.schemas import Listed, StoredTrajectory, TrajectoryPage, points_out, summaries_of

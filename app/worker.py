@@ -11,11 +11,11 @@ from filelock import Timeout
 
 from app.registry.following import LiveModel
 from app.registry.kinds import TrainOptions
-from app.registry.training import train_models, training_lock
 from app.store import models
 from app.store.cache import folder_of, locked
 from app.store.models import NoModelError
 from app.store.store import Revision
+from app.training import train_models, training_lock
 from app.upkeep import Upkeep
 from model.errors import EmptyStoreError
 from model.progress import quiet

@@ -26,7 +26,9 @@ def trained_store(file: Path, queries: int = 100) -> Iterator[tuple[Store, list[
     with tempfile.TemporaryDirectory() as home, Store(Settings(home=Path(home), database_url=None)) as store:
         clais(store.settings, "ingest", file)
         with store.writing() as write:
-            held_out = list(trajectories.sample(write.connection, most=queries, most_points=10**9, seed=0).values())
+            held_out = list(
+                trajectories.sample(write.connection, most=queries, most_points=10**9, seed=0).values()
+            )
             trajectories.remove(write, [trajectory.id for trajectory in held_out])
         clais(store.settings, "train", "--only", "encoder")
         yield store, held_out

@@ -6,11 +6,9 @@ rebinding), or a cross-site write.
 """
 
 import base64
-import ipaddress
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import lru_cache
 
 from anyio import Lock, fail_after
 from fastapi import Request
@@ -24,19 +22,12 @@ from starlette.websockets import WebSocketClose
 from app.api import access
 from app.api.admission import STORE_WAIT_S, promptly
 from app.api.problems import answer_to, problem
+from app.hosts import is_loopback
 from app.store import keys
 from app.store.store import Store
 
 KEYS_FRESH_S = 1.0
 PROXY_HEADERS = ("forwarded", "via", "x-real-ip", "x-forwarded-")  # how their names start
-
-
-@lru_cache(maxsize=64)
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 class Guard:

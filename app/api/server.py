@@ -7,7 +7,7 @@ import tempfile
 
 import uvicorn
 
-from app.api.guard import is_loopback
+from app.hosts import is_loopback
 from app.settings import Settings
 from app.store import keys
 from app.store.store import Store

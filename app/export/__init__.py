@@ -1,1 +1,1 @@
-"""From stored voyages to files."""
+"""The formats that clais writes, for `clais export` and for the API's lists."""

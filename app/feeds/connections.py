@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 from websockets.exceptions import WebSocketException
 from websockets.sync.client import connect
 
-from app.api.guard import is_loopback
+from app.hosts import is_loopback
 from model.errors import UserError
 
 FIRST_WAIT_S, MAX_WAIT_S = 1.0, 120.0  # aisstream blocks a client that retries in a storm

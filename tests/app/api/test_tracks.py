@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from app.api.access import router_for
 from app.api.bodies import SMALL_BYTES
 from app.api.tracks import Track, Tracks
-from app.export.job import export
+from app.exporting import export
 from app.fields import Strict
 from app.service import Service
 from app.settings import Settings

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from app.export.geojson import line_geometry
-from app.export.job import export
+from app.exporting import export
 from app.fields import instant
 from app.search.filters import Filter
 from app.service import Service
@@ -95,14 +95,14 @@ def test_a_filter_narrows_points_and_voyages(filled, tmp_path):
 
 
 def test_voyages_come_whole_over_many_pages(filled, tmp_path, monkeypatch):
-    monkeypatch.setattr("app.export.job.PAGE_ROWS", 3)
+    monkeypatch.setattr("app.exporting.PAGE_ROWS", 3)
     export(filled, tmp_path / "out.geojson", table="voyages")
     assert list(geopandas.read_file(tmp_path / "out.geojson").id) == [own.id for own in AWKWARD]
 
 
 def test_fixes_and_events_are_those_of_the_filter(store, tmp_path, monkeypatch):
-    monkeypatch.setattr("app.export.job.VESSELS_A_PART", 1)
-    monkeypatch.setattr("app.export.job.MAX_LIMIT", 1)
+    monkeypatch.setattr("app.exporting.VESSELS_A_PART", 1)
+    monkeypatch.setattr("app.exporting.MAX_LIMIT", 1)
     spells = (60, 10, 60), (180, 0, 60), (60, 10, 60)  # the stop lasts over midnight
     logs = {"a": log(*spells), "b": log(*spells, lon=11), "c": log(*spells, lon=12)}
     ingest(store, [write_csv(tmp_path / "in.csv", **logs)])

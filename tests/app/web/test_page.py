@@ -9,9 +9,9 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from app.registry.training import training_lock
 from app.settings import Settings
 from app.store.store import Store
+from app.training import training_lock
 from tests.app.web.harbour import curl, open_tab, titles
 from tests.model.traffic.scheme import scheme
 from tests.running import clais, serving, until
