@@ -56,7 +56,7 @@ NAMES: dict[type, str] = {
     UserError: "invalid-request",
 }
 ADVICE = {
-    "too-much-work": " Send fewer or shorter trajectories, narrow the filter, time or area, or raise CLAIS_MAX_WORK_S.",
+    "too-much-work": " Send less, narrow the filter, time or area, or raise CLAIS_MAX_WORK_S.",
     "answer-too-large": " Ask for fewer items or points at once, or raise CLAIS_MAX_ANSWER_POINTS.",
 }
 HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 408: {"Connection": "close"}, 503: {"Retry-After": "1"}}

@@ -24,12 +24,12 @@ def export(
     ] = None,
 ) -> None:
     """Write the stored trajectories, or another table of the store, to a file."""
-    from app.export import job
+    from app import exporting
     from app.search.filters import Filter
 
     narrowed = Filter.model_validate_json(filter_json) if filter_json else None
     with open_service() as service, progress_bars() as progress:
         if narrowed or table != "points":
             service.upkeep.settle(progress)  # there is no worker here to finish what a killed writer left
-        count = job.export(service, file, progress, table=table, narrowed=narrowed)
+        count = exporting.export(service, file, progress, table=table, narrowed=narrowed)
     typer.echo(f"Wrote {count:,} {'trajectories' if table == 'points' else table} to {file}.")
