@@ -11,7 +11,7 @@ from model.forecast.methods import DEFAULT_HORIZONS_MIN, MAX_HORIZON_MIN, Method
 
 commands = typer.Typer()
 
-COLUMNS = ("id", "method", "horizon_min", "time", "lon", "lat", "radius_90_m")
+COLUMNS = ("id", "method", "horizon_min", "time", "lon", "lat", "radius_90_m", "basis")
 
 
 def _horizons(minutes: list[float] | None) -> list[float] | None:
@@ -56,6 +56,7 @@ def predict(
             p["lon"],
             p["lat"],
             p["radius_90_m"],
+            p["basis"],
         )
         for name, answer in answers.items()
         for p in answer["positions"]

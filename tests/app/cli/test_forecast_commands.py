@@ -14,6 +14,7 @@ POSITIONS = """vessel_id,time,lon,lat
 moored,2024-05-01T11:00:00Z,7,2
 =north,2024-05-01T12:05:00Z,5,1.01
 moored,2024-05-01T11:20:00Z,7,2
+=north,2042-05-01T12:02:00Z,5,1.004
 """
 
 
@@ -33,7 +34,7 @@ def table(path):
     return list(csv.DictReader(path.read_text().splitlines()))
 
 
-def test_predict_forecasts_each_vessel_of_a_file(home, tmp_path):
+def test_predict_forecasts_each_vessel_of_a_file_and_ignores_a_stray_year(home, tmp_path):
     file = tmp_path / "now.csv"
     file.write_text(POSITIONS)
     north, moored = csv.DictReader(
