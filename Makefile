@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 TOOLS := .venv/tools
 
-.PHONY: demo test lint tools openapi clean
+.PHONY: demo test lint tools openapi
 
 demo: .venv/installed
 	$(BIN)/clais demo
@@ -14,14 +14,11 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 openapi: .venv/installed
 	$(BIN)/python -c 'import json; from app.api.app import create_app; \
 		print(json.dumps(create_app().openapi(), indent=1))' > docs/openapi.json
-
-# Also drops the compiled kernels.
-clean:
-	find app model -name __pycache__ -prune -exec rm -r {} +
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

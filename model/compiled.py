@@ -1,21 +1,44 @@
 """The ways in which this project compiles a function with numba.
 
-Kernels are serial and release the GIL, so any number of threads may call them. They are cached on disk;
-numba refreshes a cached kernel only when its own file changes, so run `make clean` after editing a
-function that another file's kernel calls.
+Kernels are serial and release the GIL, so any number of threads may call them. They are cached on disk.
+numba itself would refresh one only when its own file changed, though it holds the code of all that it calls
+and the constants that it reads. So the cache is stamped with all of this package's source.
 """
 
+import hashlib
+import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir
-from numba.core import cgutils
+from numba.core import caching, cgutils, config
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 CACHE_LINE_BYTES, PREFETCH_BYTES = 64, 2048  # beyond that, the processor sees the pattern
 F = TypeVar("F", bound=Callable[..., object])
+
+SOURCE = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.rglob("*.py"))))).digest()
+
+
+class _Stamped:
+    def get_source_stamp(self) -> object:
+        return super().get_source_stamp(), SOURCE  # type: ignore[misc]
+
+
+# numba's own places for the cache, in its order: NUMBA_CACHE_DIR, beside the source, the user's cache folder.
+Named, Beside, Users = (
+    type(locator.__name__, (_Stamped, locator), {})
+    for locator in (
+        caching.UserProvidedCacheLocator,
+        caching.InTreeCacheLocator,
+        caching.UserWideCacheLocator,
+    )
+)
+os.environ["NUMBA_CACHE_LOCATOR_CLASSES"] = f"{__name__}.Named,{__name__}.Beside,{__name__}.Users"
+config.reload_config()
 
 
 def kernel(function: F) -> F:

@@ -28,8 +28,8 @@ def forecast(
     """
     from app.evaluation.forecast import report_backtest
     from app.evaluation.report import Report
-    from app.forecast.coast import load_coast
-    from app.forecast.voyages import recent_voyages
+    from app.registry.coast import load_coast
+    from app.registry.voyages import recent_voyages
     from model.evaluation.forecast import backtest
 
     report = Report(out)
@@ -53,8 +53,8 @@ def arrival(
     """
     from app.evaluation.arrival import report_arrivals
     from app.evaluation.report import Report
-    from app.forecast.coast import load_coast
-    from app.forecast.voyages import reported_voyages
+    from app.registry.coast import load_coast
+    from app.registry.voyages import reported_voyages
     from model.evaluation.arrival import backtest
 
     report = Report(out)
@@ -77,7 +77,7 @@ def simplification(
     """Compare feature points with Douglas-Peucker and a spline, and choose their number."""
     from app.evaluation.report import Report
     from app.evaluation.simplification import report_losses, report_networks
-    from app.forecast.voyages import recent_voyages
+    from app.registry.voyages import recent_voyages
     from app.store import trajectories
     from model.evaluation.simplification import TRACKS, like_the_papers, losses_by_rate_m
     from model.simplification import losses_by_k_m

@@ -54,7 +54,7 @@ class Forecasts:
         self, track: Trajectory, lon_lat: tuple[float, float] | None = None, reported: str | None = None
     ) -> Arrival:
         """To the likeliest next stops, or to one position. By default `reported` is as the store has it."""
-        from app.forecast.voyages import reported_destinations
+        from app.registry.voyages import reported_destinations
         from model.arrival.history import with_report
 
         follower, revision = self.upkeep.arrival, self.store.head()

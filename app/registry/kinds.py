@@ -126,7 +126,7 @@ class ForecasterKind(Kind["Forecaster"]):
     has_history = learns_new_voyages = True
 
     def train(self, store: Store, options: TrainOptions, progress: Progress) -> SavedModel:
-        from app.forecast.voyages import recent_voyages
+        from app.registry.voyages import recent_voyages
         from model.forecast.training import train
 
         with store.reading() as connection:
@@ -134,7 +134,7 @@ class ForecasterKind(Kind["Forecaster"]):
         return train(voyages, seed=options.seed, effort=options.effort, progress=progress)
 
     def open(self, saved: SavedModel | None, history: Columns | None) -> "Forecaster":
-        from app.forecast.coast import load_coast
+        from app.registry.coast import load_coast
         from model.forecast.forecaster import Forecaster
 
         return Forecaster(saved, history, load_coast)
@@ -143,7 +143,7 @@ class ForecasterKind(Kind["Forecaster"]):
         model.warm_up()
 
     def history_voyages(self, connection: Connection, saved: SavedModel) -> Voyages:
-        from app.forecast.voyages import recent_voyages
+        from app.registry.voyages import recent_voyages
 
         return recent_voyages(connection)
 
@@ -204,7 +204,7 @@ class ArrivalKind(Kind["Arrivals"]):
     has_history = learns_new_voyages = True
 
     def train(self, store: Store, options: TrainOptions, progress: Progress) -> SavedModel:
-        from app.forecast.voyages import reported_voyages
+        from app.registry.voyages import reported_voyages
         from model.arrival.training import train
 
         with store.reading() as connection:
@@ -212,7 +212,7 @@ class ArrivalKind(Kind["Arrivals"]):
         return train(voyages, seed=options.seed, effort=options.effort, progress=progress)
 
     def open(self, saved: SavedModel, history: Columns) -> "Arrivals":
-        from app.forecast.coast import load_coast
+        from app.registry.coast import load_coast
         from model.arrival.arrivals import Arrivals
 
         return Arrivals(saved, history, load_coast)
@@ -221,7 +221,7 @@ class ArrivalKind(Kind["Arrivals"]):
         model.warm_up()
 
     def history_voyages(self, connection: Connection, saved: SavedModel) -> Voyages:
-        from app.forecast.voyages import reported_voyages
+        from app.registry.voyages import reported_voyages
 
         return reported_voyages(connection)
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
-from app.forecast.voyages import reported_destinations
+from app.registry.voyages import reported_destinations
 from app.settings import Settings
 from app.store.store import Store
 from model.tracks.trajectory import Trajectory

@@ -1,6 +1,6 @@
 import pytest
 
-from app.forecast.coast import load_coast
+from app.registry.coast import load_coast
 from app.settings import Settings
 from model.coast import is_inland
 from model.tracks.geodesy import to_xyz
