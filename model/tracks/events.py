@@ -64,7 +64,7 @@ def _lying(points: Points, true: Ints, time_s: Floats, first: Ints, last: Ints) 
     count = last - first
     for stop in np.flatnonzero(time_s[last] - time_s[first] > CONTEXT_S).tolist():
         own_s = time_s[first.item(stop) : last.item(stop)]
-        count[stop] = min(len(own_s), max(own_s.searchsorted(own_s.item(0) + CONTEXT_S), SWING_SAMPLES))
+        count[stop] = min(len(own_s), max(int(own_s.searchsorted(own_s.item(0) + CONTEXT_S)), SWING_SAMPLES))
     samples = first[:, None] + count[:, None] * np.arange(SWING_SAMPLES) // (SWING_SAMPLES - 1)
     xyz = to_xyz(records.take(points, true[samples]))
     middle = np.median(xyz, axis=1)

@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import update
 
 from app.cli.demo import SAMPLE
-from app.forecast import voyages as choosing
+from app.registry import voyages as choosing
 from app.registry.kinds import FORECASTER
 from app.search.filters import Filter
 from app.service import Service
