@@ -20,13 +20,13 @@ from model.tracks.geodesy import along_m, chord_m, to_lon_lat, to_xyz
 from model.tracks.polyline import douglas_peucker
 from model.tracks.trajectory import Points, make_points
 
-Method = Literal["feature_points", "douglas_peucker", "spline"]
+SimplifyMethod = Literal["feature_points", "douglas_peucker", "spline"]
 
 MIN_DECLINE = 0.15  # the paper stops where one more point takes 15% off the loss
 CHOICES_OF_K = range(2, 41)
 
 
-def simplify(points: Points, most: int, method: Method = "feature_points") -> Points:
+def simplify(points: Points, most: int, method: SimplifyMethod = "feature_points") -> Points:
     """At most `most` points, which is two or more. A track that has no more is returned as it is."""
     return points if len(points) <= most else METHODS[method](points, most)
 
@@ -111,7 +111,7 @@ def _control_points(points: Points, count: int) -> Points:
     return make_points(*to_lon_lat(control), np.interp(centres, along, points["time_s"]))
 
 
-METHODS: dict[Method, Callable[[Points, int], Points]] = {
+METHODS: dict[SimplifyMethod, Callable[[Points, int], Points]] = {
     "feature_points": _feature_points,
     "douglas_peucker": _corners,
     "spline": _control_points,

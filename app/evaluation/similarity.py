@@ -11,7 +11,7 @@ from app.store import trajectories
 from app.store.store import Store
 from model.evaluation.neighbours import Likeness
 from model.evaluation.similarity import MAX_POINTS, SWEEPS, Experiments
-from model.evaluation.twins import Figures, Method
+from model.evaluation.twins import Figures, SearchMethod
 from model.tracks.boxes import width_deg
 from model.tracks.trajectory import Points
 
@@ -70,7 +70,7 @@ def _lines(panel: Axes, results: Results, metric: str) -> None:
     panel.set_ylim(bottom=0)
 
 
-def _picture(report: Report, experiments: Experiments, methods: dict[str, Method]) -> None:
+def _picture(report: Report, experiments: Experiments, methods: dict[str, SearchMethod]) -> None:
     cases = [(query, name) for query in (0, 1) for name in methods]
     with report.plot("similarity-top-5", 2, len(methods)) as panels:
         for panel, (query, name) in zip(panels, cases, strict=True):

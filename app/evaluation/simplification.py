@@ -9,13 +9,13 @@ from app.evaluation.report import Report
 from model.arrays import Floats
 from model.evaluation.simplification import RATES
 from model.forecast.methods import Cell
-from model.simplification import CHOICES_OF_K, MIN_DECLINE, Method, choose_k, declines
+from model.simplification import CHOICES_OF_K, MIN_DECLINE, SimplifyMethod, choose_k, declines
 
 if TYPE_CHECKING:  # imports torch
     from model.evaluation.forecast_networks import Trial
 
 
-def report_losses(report: Report, by_rate_m: dict[Method, Floats], by_k_m: Floats) -> None:
+def report_losses(report: Report, by_rate_m: dict[SimplifyMethod, Floats], by_k_m: Floats) -> None:
     report.table(
         "simplification",
         "DTW loss in metres a point, by the share of points kept",

@@ -26,7 +26,7 @@ from app.ingest.readers.block import Block
 from app.ingest.readers.formats import reader_for
 from app.ingest.sources import CODECS, Source
 from app.ingest.spool import Rows, usable
-from app.ingest.summary import Summary
+from app.ingest.summary import IngestSummary
 from model import deadline
 from model.errors import UserError
 from model.tracks import records
@@ -47,7 +47,7 @@ class BodyTooLargeError(UserError):
 
 class Received(NamedTuple):
     rows: Rows  # those that are fixes or give a vessel's details
-    summary: Summary  # of all the rows
+    summary: IngestSummary  # of all the rows
 
 
 def read_body(body: bytes, max_bytes: int) -> Received:
@@ -86,7 +86,7 @@ def convert(blocks: Iterable[Block]) -> Received:
 
 
 def joined(parts: Iterable[Received]) -> Received:
-    summary, identities = Summary(), list[Identity]()
+    summary, identities = IngestSummary(), list[Identity]()
     none = np.empty(0, np.int64)
     pieces = [Rows(np.empty(0, FIX), none, none, none, [])]
     for rows, own in parts:
@@ -108,7 +108,7 @@ def with_own_identities(rows: Rows) -> Rows:
 
 def _converted(block: Block) -> Received:
     deadline.current.get().check()
-    layout, summary = block.layout, Summary()
+    layout, summary = block.layout, IngestSummary()
     named = units.as_named(speed_column=layout.spelling("sog_kn"), course_column=layout.spelling("cog_deg"))
     identifier, provider = Identifier.of_feed(layout), layout.provider
     batch = Converter(provider, identifier, lambda: provider.date_order, units=named).batch(block)

@@ -19,7 +19,7 @@ from app.ingest.readers.block import Numbered, from_records
 from app.ingest.reading import DAMAGE
 from app.ingest.sources import in_memory
 from app.ingest.spool import Rows
-from app.ingest.summary import Summary
+from app.ingest.summary import IngestSummary
 from model.errors import NotYetError, UserError
 from model.tracks.rules import RowOutcome
 
@@ -93,7 +93,7 @@ def read_messages(chunks: Sequence[Chunk], is_last: bool = False) -> Received:
 class Listener:
     def __init__(self, source: FeedSource, post: Callable[[Rows], None], silence_s: float) -> None:
         self.source, self.post, self.silence_s = source, post, silence_s
-        self.summary = Summary()
+        self.summary = IngestSummary()
         self._waiting: queue.Queue[Chunk] = queue.Queue(MAX_WAITING)
         self._is_ending = False  # not an Event, whose lock a signal's handler could find taken
         self._has_ended = threading.Event()

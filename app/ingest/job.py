@@ -22,7 +22,7 @@ from app.ingest.options import NO_OPTIONS, ReadOptions
 from app.ingest.reading import Reading
 from app.ingest.rejects import rejects_to
 from app.ingest.spool import Rows, Spool, scratch_file
-from app.ingest.summary import Summary
+from app.ingest.summary import IngestSummary
 from app.store import events, fixes, loads
 from app.store.fixes import Label, Labelled
 from app.store.store import Store, Write, head
@@ -49,7 +49,7 @@ class Run:
     rejects: Path | None = None
     cluster: str | None = None
     hold_after_s: float = math.inf  # voyages that are still under way after this are not stored yet
-    summary: Summary = field(default_factory=Summary, init=False)
+    summary: IngestSummary = field(default_factory=IngestSummary, init=False)
 
     def into(self, store: Store, paths: Sequence[Path]) -> None:
         """Store the files as one load."""

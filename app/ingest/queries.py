@@ -18,7 +18,7 @@ from app.ingest.readers.formats import reader_for
 from app.ingest.reading import Reading
 from app.ingest.sources import Source
 from app.ingest.spool import Rows, usable
-from app.ingest.summary import Summary
+from app.ingest.summary import IngestSummary
 from model import deadline
 from model.errors import UserError
 from model.tracks import records
@@ -32,7 +32,7 @@ def read_as_is(
     file: Path | Source, options: ReadOptions = NO_OPTIONS
 ) -> tuple[list[Trajectory], dict[str, int]]:
     """As `--as-is` reads them, less stray rows, in the order of their ids; and those left out by reason."""
-    summary, pieces, identities = Summary(), list[Rows](), list[Identity]()
+    summary, pieces, identities = IngestSummary(), list[Rows](), list[Identity]()
     for number, source in enumerate(sources.find([file])[0]):
         reading = Reading(source, options, as_is=True)
         for batch in reading:

@@ -29,7 +29,7 @@ REASONS = {
 
 
 @dataclass
-class Summary:
+class IngestSummary:
     load: int | None = None  # its number in the store
     rows_read: int = 0
     rows_kept: int = 0
@@ -46,7 +46,7 @@ class Summary:
         totals = {outcome.name: self.dropped.get(outcome.name, 0) + counts[outcome] for outcome in REASONS}
         self.dropped = {reason: total for reason, total in totals.items() if total}
 
-    def add(self, other: "Summary") -> None:
+    def add(self, other: "IngestSummary") -> None:
         """Count its rows too."""
         self.rows_read += other.rows_read
         self.rows_kept += other.rows_kept

@@ -20,7 +20,7 @@ from model.arrival.features import (
     candidates_of,
     targets_of,
 )
-from model.arrival.history import History, Labels, Queries, labels_of, thinned, tracks_of
+from model.arrival.history import ArrivalHistory, Labels, Queries, labels_of, thinned, tracks_of
 from model.arrival.network import Context, Network, pooled, quantiles_s
 from model.arrival.waterways import way_over_water
 from model.coast import Coast
@@ -61,7 +61,7 @@ class Arrivals:
     """`coast` is called each time the coastline is needed, and should cache it."""
 
     def __init__(self, saved: SavedModel, history: Columns, coast: Callable[[], Coast]) -> None:
-        self.history, self._coast = History.open(history), coast
+        self.history, self._coast = ArrivalHistory.open(history), coast
         self._power, self._levels = saved.tensors["power"].item(), saved.tensors["levels"]
         self._furthest_s = saved.tensors["furthest_s"].item()
         stacked = {name: np.require(a, requirements="A") for name, a in saved.tensors.items() if "." in name}

@@ -15,8 +15,8 @@ from model.arrival.history import (
     ANALOG_COUNT,
     SAILED,
     SHIP_TYPES,
+    ArrivalHistory,
     Ends,
-    History,
     Labels,
     Queries,
     Tracks,
@@ -69,7 +69,7 @@ class Targets(NamedTuple):
     reckoned_s: Floats32  # (n, targets) the distance over the vessel's speed
 
 
-def analogs_of(history: History, queries: Queries) -> Analogs:
+def analogs_of(history: ArrivalHistory, queries: Queries) -> Analogs:
     n = len(queries.first)
     analogs = Analogs(
         own=np.zeros((n, OWN_SIZE), np.float32),
@@ -88,7 +88,7 @@ def analogs_of(history: History, queries: Queries) -> Analogs:
 
 
 def targets_of(
-    history: History, queries: Queries, analogs: Analogs, xyz: Floats, detour: float = 1.0
+    history: ArrivalHistory, queries: Queries, analogs: Analogs, xyz: Floats, detour: float = 1.0
 ) -> Targets:
     """`xyz` is (n, targets, 3), and NaN where there is none. `detour` lengthens the way to each."""
     n, count, _ = xyz.shape
@@ -104,7 +104,7 @@ def targets_of(
     return targets
 
 
-def candidates_of(history: History, queries: Queries, analogs: Analogs) -> Floats:
+def candidates_of(history: ArrivalHistory, queries: Queries, analogs: Analogs) -> Floats:
     """(n, CANDIDATE_COUNT, 3) places for the next stop, and NaN past the last.
 
     While there is room: the origin, where the analogs stopped and stopped next, the vessel's own stops, and

@@ -106,17 +106,17 @@ class Stored(NamedTuple):
 
 
 @dataclass(frozen=True)
-class History:
+class ArrivalHistory:
     stored: Stored
     trees: Trees  # all traffic, the same by time of day, then one for each of `Ends.vessels`
 
     @classmethod
-    def open(cls, columns: Columns) -> "History":
+    def open(cls, columns: Columns) -> "ArrivalHistory":
         """Of what `history_of` gave. Nothing is copied."""
         tracks, labels, ends = group_in(columns, Tracks), group_in(columns, Labels), group_in(columns, Ends)
         return cls(Stored(tracks, labels, ends, np.zeros(len(ends.key), np.bool_)), group_in(columns, Trees))
 
-    def without(self, keys: Ints) -> "History":
+    def without(self, keys: Ints) -> "ArrivalHistory":
         is_removed = np.isin(self.stored.ends.key, keys)
         before_xyz = np.where(np.roll(is_removed, 1)[:, None], np.nan, self.stored.labels.before_xyz)
         labels = self.stored.labels._replace(before_xyz=read_only(before_xyz))

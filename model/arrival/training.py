@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from model.arrays import Columns, Ints, SavedModel, read_only
 from model.arrival.features import MIN_TIME_S, analogs_of, candidates_of, targets_of
-from model.arrival.history import History, Labels, Queries, history_of
+from model.arrival.history import ArrivalHistory, Labels, Queries, history_of
 from model.arrival.network import ArrivalConfig, Curves, Network, initial_weights, share_before
 from model.errors import TooLittleDataError
 from model.fitting import TORCH, Soap, fit, made_ahead
@@ -46,7 +46,11 @@ def train(
     voyages: Mapping[int, Trajectory], *, seed: int = 0, effort: float = 1.0, progress: Progress = quiet
 ) -> SavedModel:
     """`effort` scales the number of steps. The result holds weights alone, and nothing of any voyage."""
-    config, rng, history = ArrivalConfig(), np.random.default_rng(seed), History.open(history_of(voyages))
+    config, rng, history = (
+        ArrivalConfig(),
+        np.random.default_rng(seed),
+        ArrivalHistory.open(history_of(voyages)),
+    )
     count = len(history.stored.ends.key)
     if count < MIN_VOYAGES:
         raise TooLittleDataError(
@@ -82,7 +86,7 @@ def train(
 
 
 def _batch(
-    config: ArrivalConfig, history: History, folds: Ints, span_s: float, rng: np.random.Generator
+    config: ArrivalConfig, history: ArrivalHistory, folds: Ints, span_s: float, rng: np.random.Generator
 ) -> Batch:
     """Every voyage is as likely as another, and every moment of it."""
     (tracks, labels, ends, _), n = history.stored, config.batch_size

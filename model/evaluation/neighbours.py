@@ -11,7 +11,7 @@ import numpy as np
 
 from model.arrays import Floats
 from model.compiled import kernel
-from model.evaluation.twins import Method, by_measure
+from model.evaluation.twins import SearchMethod, by_measure
 from model.tracks.geodesy import to_xyz
 from model.tracks.polyline import even_steps, onto_segment
 from model.tracks.trajectory import Points
@@ -32,7 +32,7 @@ class Neighbours:
         search = by_measure("route")(stored)
         self._shortlisted_m = [self._judged_m(query, search(query, SHORTLIST).tolist()) for query in queries]
 
-    def figures(self, method: Method) -> Likeness:
+    def figures(self, method: SearchMethod) -> Likeness:
         search, scores = method(self._stored), []
         for query, shortlisted_m in zip(self._queries, self._shortlisted_m, strict=True):
             found = search(query, K).tolist()

@@ -10,7 +10,7 @@ from model.encoder.config import PAPER, EncoderConfig
 from model.encoder.training import train
 from model.errors import TooLittleDataError
 from model.evaluation.neighbours import Likeness, Neighbours
-from model.evaluation.twins import Figures, Method, Twins, by_encoder, by_measure
+from model.evaluation.twins import Figures, SearchMethod, Twins, by_encoder, by_measure
 from model.progress import Progress
 from model.tracks.trajectory import Points
 
@@ -43,7 +43,7 @@ class Experiments:
         self.queries = min(queries, len(self.tracks) // 5)
         self.twins = Twins.of(self.tracks, self.queries, Damage(), np.random.default_rng(seed))
 
-    def methods(self, effort: float) -> dict[str, Method]:
+    def methods(self, effort: float) -> dict[str, SearchMethod]:
         return {
             "Fréchet": by_measure("frechet"),
             "Hausdorff": by_measure("hausdorff"),
@@ -56,7 +56,7 @@ class Experiments:
             "route": by_measure("route"),
         }
 
-    def by_size(self, methods: dict[str, Method]) -> Iterator[tuple[str, int, Figures]]:
+    def by_size(self, methods: dict[str, SearchMethod]) -> Iterator[tuple[str, int, Figures]]:
         """Table 4."""
         sizes = [len(self.tracks) * fifths // 5 for fifths in range(1, 6)]
         for done, (name, method) in enumerate(methods.items(), start=1):
@@ -64,13 +64,15 @@ class Experiments:
                 yield name, size, figures
             self.progress("Database sizes", done, len(methods))
 
-    def by_likeness(self, methods: dict[str, Method]) -> Iterator[tuple[str, Likeness]]:
+    def by_likeness(self, methods: dict[str, SearchMethod]) -> Iterator[tuple[str, Likeness]]:
         neighbours = Neighbours(self.tracks[: self.queries], self.tracks[self.queries :])
         for done, (name, method) in enumerate(methods.items(), start=1):
             yield name, neighbours.figures(method)
             self.progress("Real neighbours", done, len(methods))
 
-    def by_damage(self, methods: dict[str, Method], parameter: str) -> Iterator[tuple[str, float, Figures]]:
+    def by_damage(
+        self, methods: dict[str, SearchMethod], parameter: str
+    ) -> Iterator[tuple[str, float, Figures]]:
         """One of Figures 7 to 11."""
         tracks, queries = self.tracks[:SWEEP_TRACKS], min(self.queries, SWEEP_QUERIES)
         for done, value in enumerate(SWEEPS[parameter], start=1):
@@ -86,12 +88,12 @@ class Experiments:
             method = self._trained(f"{cell_deg}° cells", replace(PAPER, cell_deg=cell_deg, epochs=epochs))
             yield "CLAIS (paper)", cell_deg, self.twins.figures(method, [len(self.tracks)])[0]
 
-    def top_matches(self, method: Method, query: int) -> list[Points]:
+    def top_matches(self, method: SearchMethod, query: int) -> list[Points]:
         """One panel of Figure 12."""
         others = [track for i, track in enumerate(self.tracks[:PICTURE_TRACKS]) if i != query]
         return [others[i] for i in method(others)(self.tracks[query], PICTURE_MATCHES)]
 
-    def _trained(self, name: str, config: EncoderConfig) -> Method:
+    def _trained(self, name: str, config: EncoderConfig) -> SearchMethod:
         def progress(stage: str, done: float, total: float) -> None:
             self.progress(f"{name}: {stage.lower()}", done, total)
 

@@ -8,7 +8,7 @@ import numpy as np
 from model.arrays import Floats
 from model.errors import TooLittleDataError
 from model.progress import Progress, quiet
-from model.simplification import METHODS, Method, loss_m, simplify
+from model.simplification import METHODS, SimplifyMethod, loss_m, simplify
 from model.tracks.trajectory import Points, Trajectory
 
 TRACKS, POINT_RANGE = 400, (20, 380)  # the size of the paper's data
@@ -26,7 +26,7 @@ def like_the_papers(trajectories: Sequence[Trajectory]) -> list[Points]:
     return tracks[:TRACKS]
 
 
-def losses_by_rate_m(tracks: Sequence[Points], progress: Progress = quiet) -> dict[Method, Floats]:
+def losses_by_rate_m(tracks: Sequence[Points], progress: Progress = quiet) -> dict[SimplifyMethod, Floats]:
     """(rates, tracks) for each method."""
     losses_m = {method: np.empty((len(RATES), len(tracks))) for method in METHODS}
     for column, track in enumerate(tracks):

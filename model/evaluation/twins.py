@@ -22,7 +22,7 @@ from model.tracks.trajectory import Points
 
 Search = Callable[[Points, int], Ints]
 """A query and k, to the indices of its k nearest tracks in order."""
-Method = Callable[[Sequence[Points]], Search]
+SearchMethod = Callable[[Sequence[Points]], Search]
 """Tracks, to a search among them."""
 
 
@@ -51,7 +51,7 @@ class Twins:
         damaged = [augment(track, damage, rng) for track in tracks]
         return cls([t[1::2] for t in damaged[:queries]], [t[::2] for t in tracks], [t[::2] for t in damaged])
 
-    def figures(self, method: Method, sizes: Sequence[int]) -> list[Figures]:
+    def figures(self, method: SearchMethod, sizes: Sequence[int]) -> list[Figures]:
         """For each size, among only that many of the tracks."""
         ranks = np.zeros((len(self.queries), len(sizes)))
         for database in (self.clean, self.damaged):
@@ -68,7 +68,7 @@ def _ahead_of(twin: int, search: Search, query: Points) -> Ints:
     return found[: np.argmax(found == twin)]
 
 
-def by_measure(measure: GeometricMeasure) -> Method:
+def by_measure(measure: GeometricMeasure) -> SearchMethod:
     def among(tracks: Sequence[Points]) -> Search:
         corpus, rows = Corpus.of([to_xyz(track) for track in tracks]), np.arange(len(tracks))
         return lambda query, k: nearest(measure, to_xyz(query), corpus.shapes, rows, k, Deadline())[0]
@@ -76,7 +76,7 @@ def by_measure(measure: GeometricMeasure) -> Method:
     return among
 
 
-def by_encoder(encoder: Encoder) -> Method:
+def by_encoder(encoder: Encoder) -> SearchMethod:
     def among(tracks: Sequence[Points]) -> Search:
         vectors = encoder.embed(tracks)
         squared = (vectors**2).sum(axis=1)

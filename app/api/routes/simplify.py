@@ -9,7 +9,7 @@ from app.api.requests import EXAMPLE, OneTrajectory
 from app.fields import Count
 from app.schemas import Line, points_out
 from model import simplification
-from model.simplification import Method
+from model.simplification import SimplifyMethod
 
 PAPERS_K = 13
 MAX_POINTS = 10_000  # bounds the work of measuring the loss
@@ -21,11 +21,11 @@ class SimplifyRequest(OneTrajectory):
     model_config = ConfigDict(json_schema_extra={"examples": [{"trajectory": EXAMPLE, "max_points": 3}]})
 
     max_points: Count = Field(PAPERS_K, ge=2, le=MAX_POINTS, description="A track with no more is unchanged.")
-    method: Method = "feature_points"
+    method: SimplifyMethod = "feature_points"
 
 
 class Simplified(BaseModel):
-    method: Method
+    method: SimplifyMethod
     trajectory: Line
     loss: float = Field(description="Metres: the DTW distance from the original, over its number of points.")
 
