@@ -39,6 +39,7 @@ FORMAT_PARAMETER = {
     "description": "Any but `json` gives the whole list as one flat file, whatever the `limit`.",
     "schema": {"type": "string", "enum": ["json", *MEDIA_TYPES], "default": "json"},
 }
+BYTES, FILE_SCHEMAS = {"type": "string", "format": "binary"}, {"geojson": {"type": "object"}}
 
 asked_format: ContextVar[str] = ContextVar("format", default="json")
 
@@ -86,7 +87,7 @@ class WholeList:
             return self.function(**arguments) if name == "json" else self._download(name, arguments)
 
         route.endpoint = route.dependant.call = endpoint
-        files = {kind: {"schema": {"type": "string", "format": "binary"}} for kind in MEDIA_TYPES.values()}
+        files = {kind: {"schema": FILE_SCHEMAS.get(name, BYTES)} for name, kind in MEDIA_TYPES.items()}
         route.responses = {200: {"content": files}, **route.responses}
         extra = route.openapi_extra or {}
         route.openapi_extra = extra | {"parameters": [*extra.get("parameters", ()), FORMAT_PARAMETER]}

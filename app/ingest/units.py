@@ -227,7 +227,8 @@ def _is_surely_straight(runs: Runs) -> Mask:
 def _is_likely_straight(runs: Runs) -> Mask:
     """A ferry heard once in each round trip also makes steady legs, but not short ones, and no fleet does."""
     is_fleet = len(np.unique(runs["vessel"])) >= ENOUGH_VESSELS
-    return np.asarray(((runs["leg_s"] <= ROUND_TRIP_S) | is_fleet) & ~_is_off_course(runs))
+    is_short = runs["leg_s"] <= np.where(np.isnan(runs["course"]), SHORT_LEG_S, ROUND_TRIP_S)
+    return np.asarray((is_short | is_fleet) & ~_is_off_course(runs))
 
 
 def _speed_unit(runs: Runs, expected: SpeedUnit) -> SpeedUnit | None:

@@ -184,7 +184,7 @@ def test_writes_that_wait_for_an_ingest_hold_up_neither_searches_nor_a_revocatio
             until(
                 lambda: api.get("/metrics", headers={"Authorization": f"Bearer {leaked}"}).status_code == 401
             )
-            until(lambda: api.output().count('"status": 499') >= 39)
+            until(lambda: api.output().count('"method": "POST"') == 41)  # all have ended
             patient = [pool.submit(write, number, 120) for number in range(1, 51)]
             until(lambda: sum(own.done() for own in patient) >= 5)
             assert {problem_of(own.result()) for own in patient if own.done()} == {"busy"}

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from fastapi import Path, Query
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from app.api.access import router_for
 from app.api.dependencies import ServiceDep
@@ -19,7 +19,9 @@ Id = Annotated[Name, Path(examples=["40.7005N74.0130W"])]
 
 
 class Renaming(Strict):
-    name: Name = Field(examples=["Whitehall Terminal"])
+    model_config = ConfigDict(json_schema_extra={"examples": [{"name": "Whitehall Terminal"}]})
+
+    name: Name
 
 
 class FlowQuery(Paging, FilterQuery):

@@ -15,7 +15,7 @@ from model.errors import UserError
 
 MAX_ZOOM = 20  # a pixel is then 15 cm
 
-router = router_for("read", tags=["traffic"], responses=documented(409))
+router = router_for("read", tags=["traffic"], responses=documented(404, 409))
 
 Index = Annotated[int, Path(ge=0, lt=2**MAX_ZOOM, examples=[0])]
 

@@ -15,7 +15,7 @@ from app.traffic.answers import Anomaly, AnomalyPage, RoutePage
 
 MAX_LIMIT = 500
 
-router = router_for("read", tags=["traffic"], responses=documented(409))
+router = router_for("read", tags=["traffic"], responses=documented(404, 409))
 
 
 class AnomalyRequest(OneTrajectory):
@@ -38,7 +38,7 @@ def list_routes(query: Annotated[RouteQuery, Query()], service: ServiceDep) -> R
     return service.routes(query.filter(), query.cursor, query.limit)
 
 
-@router.post("/anomaly", responses=documented(404))
+@router.post("/anomaly")
 def score_anomaly(request: AnomalyRequest, service: ServiceDep) -> Anomaly:
     """How unusual a voyage is, finished or under way; and where and why. Speed is judged if it has times."""
     return service.anomaly(request.resolve(service))

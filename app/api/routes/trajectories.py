@@ -48,7 +48,7 @@ def store_trajectories(request: StoreRequest, service: ServiceDep) -> Stored:
     )
 
 
-@router.get("/trajectories")
+@router.get("/trajectories", responses=documented(404, 409))
 def list_trajectories(query: Annotated[TrajectoryQuery, Query()], service: ServiceDep) -> TrajectoryPage:
     """The stored trajectories, in the order they were stored."""
     return service.list_trajectories(query.filter(), query.cursor, query.limit, query.geometry_points)

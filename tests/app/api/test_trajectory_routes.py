@@ -66,7 +66,7 @@ def test_a_list_takes_the_searchs_filters_and_refuses_other_parameters(api):
     assert api.get("/anomalies?vessel_id=v19").json()["total"] == 7
     for path in (
         "/trajectories?bbox=1,2,3,4",
-        "/routes?box=1,2,3,4",
+        "/routes?bbox=1,2,3,4",
         "/trajectories/t0?x=1",
         "/anomalies?box=1,2",
     ):

@@ -1,3 +1,5 @@
+from datetime import UTC, datetime
+
 import pytest
 
 from app.settings import Settings
@@ -43,7 +45,7 @@ def test_a_vessels_details_carry_their_times(ferries):
     anna = ferries.get("/vessels/a/nna").json()
     assert [(own["draught_m"], own["first_time"]) for own in anna["details"]] == [
         (4.5, anna["first_time"]),
-        (6, "2023-11-15T05:13:20Z"),
+        (6, datetime.fromtimestamp(SHUTTLE["time_s"][400], UTC).strftime("%Y-%m-%dT%H:%M:%SZ")),
     ]
     assert anna["draught_m"] == 6
 

@@ -19,13 +19,14 @@ KILLED_WHILE_STORING = """
 import os, pathlib, signal, sys
 from app.cli.console import open_store
 from app.ingest import job, spool
+from app.voyages.reconciling import Changes
 
-def progress(stage, done, total):
-    if stage != "Reading" and 0 < done < total:
-        os.kill(os.getpid(), signal.SIGKILL)
+def apply_and_die(changes, write, apply=Changes.apply):
+    apply(changes, write)
+    os.kill(os.getpid(), signal.SIGKILL)
 
-spool.PARTITION_FIXES = 200
-job.ingest(open_store(), [pathlib.Path(sys.argv[1])], progress)
+spool.GROUP_ROWS, Changes.apply = 200, apply_and_die
+job.Run(50_000).into(open_store(), [pathlib.Path(sys.argv[1])])
 """
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from app.ingest import reading, sources
@@ -81,11 +81,15 @@ def test_speeds_that_disagree_otherwise_are_set_aside(speeds, step_s):
 
 @settings(max_examples=60, derandomize=True)
 @given(st.floats(20, 180), st.integers(10, 200), st.sampled_from([1, 10, 30, 60, 120]), st.booleans())
+@example(84, 10, 10, False)  # heard once in each weave, so that it makes good 1 / 1.852 of its speed
 def test_true_speeds_stay_however_the_track_winds(swing_deg, period, every, has_courses):
     course_deg = 70 + swing_deg * np.sin(2 * np.pi * np.arange(40 * every) / (period + 0.37))
     track = sail(12, course_deg, count=40 * every, every=every)
     found = rows_of(csv(track, course="course" if has_courses else None))
-    assert (set(found.fixes["sog_kn"]), found.report.notes) == ({12}, [])
+    if swing_deg > 150 and np.isnan(found.fixes["sog_kn"]).all():  # it keeps turning back, between fixes too
+        assert "set aside" in found.report.notes[0]
+    else:
+        assert (set(found.fixes["sog_kn"]), found.report.notes) == ({12}, [])
 
 
 def test_tacks_between_fixes_do_not_pass_for_km_h():

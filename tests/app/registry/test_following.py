@@ -51,7 +51,7 @@ def test_forecasts_follow_the_store_and_never_lean_on_a_deleted_voyage(store):
     for name in first["supporting_ids"]:
         service.delete(name)
     for each in (service, Service(store)):
-        [after] = each.predict([track], [30])
+        [after] = each.forecasts.predict([track], [30])
         assert after["supporting_ids"]
         assert not set(after["supporting_ids"]) & set(first["supporting_ids"])
         assert after["positions"] != first["positions"]
@@ -109,10 +109,10 @@ def test_many_new_voyages_are_scored_by_the_worker_and_not_by_a_request(store, m
     service.put([replace(passage("west"), id=f"new-{n}") for n in range(250)])
     page = service.anomalies(Filter(), 0, None, 1, None)
     assert (page.total, page.unscored) == (100, 250)
-    assert [route.voyage_count for route in service.routes(None, 10).routes] == [290, 60]
+    assert [route.voyage_count for route in service.routes(Filter(), None, 10).routes] == [290, 60]
     monkeypatch.setattr("app.traffic.answers.MAX_UNROUTED", 10)
     with pytest.raises(NotYetError, match="250 newly stored voyages"):
-        service.routes(None, 10)
+        service.routes(Filter(), None, 10)
     with serving(store.settings) as api:
         eventually(lambda: api.get("/anomalies?limit=1").json()["total"] == 350)
 
@@ -133,7 +133,7 @@ def test_a_route_id_holds_until_retraining_and_again_after_a_rollback(store):
     put(store, scheme())
     train(store, "traffic")
     service = Service(store)
-    on_busiest = Filter(route_id=service.routes(None, 1).routes[0].id)
+    on_busiest = Filter(route_id=service.routes(Filter(), None, 1).routes[0].id)
     train(store, "traffic")
     with pytest.raises(UserError, match="GET /routes"):
         service.list_trajectories(on_busiest, None, 1, None)

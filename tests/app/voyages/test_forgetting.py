@@ -171,7 +171,7 @@ def test_undoing_the_load_that_chose_the_rules_splits_the_rest_by_the_default(st
 
 
 def test_erasing_the_past_leaves_the_store_of_the_later_rows(store, other, tmp_path):
-    cut_s, posted = SHUTTLE["time_s"][180], line((1, 1), (2, 2), id="posted", points=400)
+    cut_s, posted = SHUTTLE["time_s"].item(180), line((1, 1), (2, 2), id="posted", points=400)
     for each, first_s in ((store, 0), (other, cut_s)):
         later = SHUTTLE[SHUTTLE["time_s"] >= first_s]
         ingest(each, [write_csv(tmp_path / "a.csv", anna=later, bob=later[later["time_s"] < cut_s])])
