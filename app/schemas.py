@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated, Any, NotRequired
 
-import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
@@ -96,7 +95,7 @@ def summary_of(entry: Entry, origin: Label = NO_PLACE, destination: Label = NO_P
 
 def summaries_of(entries: Sequence[Entry], places: Places) -> list[dict[str, Any]]:
     """With the places at their ends."""
-    ends = places.labels(places.circles.holding(np.array([own[-2:] for own in entries], np.int64).ravel()))
+    ends = places.labels_at([cell for own in entries for cell in own[-2:]])
     return list(map(summary_of, entries, ends[::2], ends[1::2]))
 
 

@@ -7,7 +7,6 @@ from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute, RouteContext
 from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.routing import Match
-from starlette.types import Scope
 
 from app.api import lists
 from app.api.bodies import JsonRequest
@@ -50,9 +49,10 @@ def declared(route: RouteContext) -> Access | None:
     return route.original_route.access if isinstance(route.original_route, Endpoint) else None
 
 
-def needed(routes: Sequence[RouteContext], scope: Scope) -> Access | None:
+def needed(routes: Sequence[RouteContext], method: str, path: str, root_path: str) -> Access | None:
     """The strictest access among the endpoints that could take a request; None if one declares nothing."""
-    asked = [scope, {**scope, "method": "GET"}] if scope["method"] == "HEAD" else [scope]
+    scope = {"type": "http", "method": method, "path": path, "root_path": root_path}
+    asked = [scope, {**scope, "method": "GET"}] if method == "HEAD" else [scope]
     found = [declared(route) for route in routes for own in asked if route.matches(own)[0] == Match.FULL]
     if None in found:
         return None

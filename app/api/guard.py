@@ -9,6 +9,7 @@ import base64
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache, partial
 
 from anyio import Lock, fail_after
 from fastapi import Request
@@ -33,7 +34,7 @@ PROXY_HEADERS = ("forwarded", "via", "x-real-ip", "x-forwarded-")  # how their n
 class Guard:
     def __init__(self, app: ASGIApp, routes: Sequence[BaseRoute]) -> None:
         self.app = app
-        self._routes = list(iter_route_contexts(routes))
+        self._needed = lru_cache(maxsize=256)(partial(access.needed, list(iter_route_contexts(routes))))
         self._can_write: dict[str, bool] | None = None  # by digest; None while the store has never had a key
         self._read_at = -KEYS_FRESH_S
         self._reading = Lock()
@@ -44,7 +45,7 @@ class Guard:
             return await self.app(scope, receive, send)
         if scope["type"] != "http":
             return await WebSocketClose()(scope, receive, send)
-        scope["access"] = access.needed(self._routes, scope)
+        scope["access"] = self._needed(scope["method"], scope["path"], scope.get("root_path", ""))
         try:
             refusal = await self._refusal(Request(scope), scope["access"])
         except (SQLAlchemyError, OSError) as error:

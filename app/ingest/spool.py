@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from io import BufferedRandom
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -125,11 +126,12 @@ class Spool:
                 )
 
     def _numbered(self, identities: list[Identity]) -> Ints:
-        new = [identity for identity in dict.fromkeys(identities) if identity not in self._numbers]
-        self._numbers.update(zip(new, range(len(self._numbers), len(self._numbers) + len(new)), strict=True))
-        keys = (identity.key.encode() for identity in new)
-        self._buckets = np.r_[self._buckets, np.array([zlib.crc32(key) % BUCKETS for key in keys], np.uint16)]
-        return np.fromiter(map(self._numbers.__getitem__, identities), np.int64, len(identities))
+        known = len(self._numbers)
+        numbers = [self._numbers.setdefault(identity, len(self._numbers)) for identity in identities]
+        new = islice(reversed(self._numbers), len(self._numbers) - known)
+        buckets = [zlib.crc32(identity.key.encode()) % BUCKETS for identity in new]
+        self._buckets = np.r_[self._buckets, np.array(buckets[::-1], np.uint16)]
+        return np.array(numbers, np.int64)
 
     def _write_run(self) -> None:
         if self._pending:

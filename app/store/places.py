@@ -45,6 +45,7 @@ class Places:
         self.every, self._numbers = every, {place.id: number for number, place in enumerate(every)}
         lon, lat, radius_m, is_anchorage = np.array([own[3:] for own in every], np.float64).reshape(-1, 4).T
         self.circles = Circles(lon, lat, radius_m, is_anchorage > 0)
+        self._labels: dict[int, Label] = {}  # by cell
 
     def holding(self, lon: ArrayLike, lat: ArrayLike) -> Ints:
         return self.circles.holding(cells_of(lon, lat))
@@ -58,6 +59,12 @@ class Places:
         if number < 0:
             raise UnknownPlaceError(place_id)
         return number
+
+    def labels_at(self, cells: Sequence[int]) -> list[Label]:
+        """Each cell is looked up once, since every search names the ends of its matches."""
+        if new := list(set(cells).difference(self._labels)):
+            self._labels.update(zip(new, self.labels(self.circles.holding(np.array(new))), strict=True))
+        return [self._labels[cell] for cell in cells]
 
     def labels(self, numbers: Ints) -> list[Label]:
         return [self.every[number][:2] if number >= 0 else NO_PLACE for number in numbers.tolist()]

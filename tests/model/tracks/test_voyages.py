@@ -28,7 +28,7 @@ def split(*parts, rules=PRESETS["default"]):
     dropped = {
         RowOutcome(outcome).name: int(n) for outcome, n in enumerate(np.bincount(outcomes)) if outcome and n
     }
-    return [(points[fixes], *end) for fixes, *end in voyages], dropped
+    return [(points[own.fixes], own.end_reason, own.stop_s) for own in voyages], dropped
 
 
 def sizes(voyages):
