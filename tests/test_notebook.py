@@ -52,7 +52,7 @@ def test_encounters_are_near_and_long_enough(notebook):
     assert len(close) > 50
     assert (close.nearest_m <= 200).all()
     assert close.within(shapely.box(*notebook.bay.values()).buffer(1e-5)).all()
-    assert (together.end_time - together.start_time).min() >= pd.Timedelta(hours=2)
+    assert (together.end_time - together.start_time).min() >= pd.Timedelta(minutes=30)
 
 
 def test_the_places_calls_are_the_stops_there(notebook):

@@ -333,7 +333,7 @@ def test_voyages_are_sailable(spells):
 def test_vessels_are_split_alike_alone_and_among_many():
     fleet = [log(BERTH, (minutes, 12, 2), BERTH) for minutes in (5, BATCH_FIXES // 15, 30, 600, 600, 7)]
     points, vessel = np.concatenate(fleet), np.repeat(np.arange(6), [len(own) for own in fleet])
-    together = [(points[fixes].tobytes(), *end) for fixes, *end in derive(points, vessel, Rules())[0]]
+    together = [(points[fixes].tobytes(), *end) for fixes, *end, _ in derive(points, vessel, Rules())[0]]
     assert together == [(kept.tobytes(), *end) for own in fleet for kept, *end in split(own)[0]]
 
 
