@@ -4,9 +4,7 @@ from typing import Annotated, ClassVar, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from app.api.tracks import EXAMPLE as EXAMPLE
-from app.api.tracks import Track as Track
-from app.api.tracks import Tracks
+from app.api.tracks import Track, Tracks
 from app.fields import Name, Strict
 from app.schemas import GEOMETRY_POINTS
 from app.search.filters import BoxText, Filter

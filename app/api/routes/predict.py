@@ -11,7 +11,8 @@ from typing_extensions import TypedDict
 from app.api.access import router_for
 from app.api.dependencies import ServiceDep
 from app.api.problems import documented
-from app.api.requests import EXAMPLE, ManyTrajectories, OneTrajectory
+from app.api.requests import ManyTrajectories, OneTrajectory
+from app.api.tracks import EXAMPLE
 from app.fields import Latitude, Longitude, Name, Number, Strict
 from app.forecast.answers import Arrival, Prediction
 from app.service import Service

@@ -5,7 +5,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from app.api.access import router_for
 from app.api.dependencies import ServiceDep
 from app.api.problems import documented
-from app.api.requests import EXAMPLE, OneTrajectory
+from app.api.requests import OneTrajectory
+from app.api.tracks import EXAMPLE
 from app.fields import Count
 from app.schemas import Line, points_out
 from model import simplification
