@@ -20,4 +20,6 @@ def convert(config: dict[str, Any], tensors: Tensors) -> tuple[dict[str, Any], T
     for name, values in tensors.items():
         layer, dot, rest = name.partition(".")
         renamed[LAYERS.get(layer, layer) + dot + rest] = values
+    for name in renamed.keys() & {"graph.attention.att_src", "graph.attention.att_dst"}:
+        renamed[name] = renamed[name][0]  # the dense layer's had an axis for the batch
     return config, renamed

@@ -70,24 +70,23 @@ def simplification(
     networks: Annotated[
         bool, typer.Option("--networks", help="Also compare the LSTM and the RNN by depth and batch size.")
     ] = False,
-    epochs: Annotated[int, typer.Option(min=1, max=1000, help="For --networks; the paper has 100.")] = 20,
+    epochs: Annotated[int, typer.Option(min=1, max=1000, help="For --networks; the paper's.")] = 100,
+    seeds: Annotated[int, typer.Option(min=1, max=100, help="For --networks: runs of each.")] = 3,
     out: Out = Path("evaluation"),
     seed: Seed = 0,
 ) -> None:
     """Compare feature points with Douglas-Peucker and a spline, and choose their number."""
     from app.evaluation.report import Report
     from app.evaluation.simplification import report_losses, report_networks
-    from app.registry.voyages import recent_voyages
     from app.store import trajectories
     from model.evaluation.simplification import TRACKS, like_the_papers, losses_by_rate_m
-    from model.simplification import losses_by_k_m
+    from model.simplification import choose_k, losses_by_k_m
 
     report = Report(out)
     with open_store() as store, store.reading() as connection:
         tracks = like_the_papers(
             list(trajectories.sample(connection, most=10 * TRACKS, most_points=5_000_000, seed=seed).values())
         )
-        voyages = list(recent_voyages(connection).values()) if networks else []
     with progress_bars() as progress:
         by_rate_m, by_k_m = losses_by_rate_m(tracks, progress), losses_by_k_m(tracks)
     report_losses(report, by_rate_m, by_k_m)
@@ -95,5 +94,7 @@ def simplification(
         from model.evaluation.forecast_networks import compare_networks
 
         with progress_bars() as progress:
-            trials = compare_networks(voyages, epochs, seed, progress)
-        report_networks(report, trials)
+            comparison = compare_networks(
+                tracks, choose_k(by_k_m), epochs, range(seed, seed + seeds), progress
+            )
+        report_networks(report, comparison)

@@ -1,5 +1,6 @@
 """`clais evaluate similarity`"""
 
+import math
 from pathlib import Path
 from typing import Annotated
 
@@ -16,6 +17,7 @@ def similarity(
     box: Annotated[str | None, typer.Option(help="Cut the tracks to west,south,east,north.")] = None,
     queries: Annotated[int, typer.Option(min=2)] = 500,
     min_points: Annotated[int, typer.Option(min=8, help="Leave out shorter trajectories.")] = 20,
+    max_gap_min: Annotated[float, typer.Option(min=1, help="Split them at longer silences.")] = math.inf,
     effort: Annotated[float, typer.Option(min=0.001, help="Scales the three encoders' training.")] = 1.0,
     sweep_epochs: Annotated[int, typer.Option(min=0, help="For each cell size; 0 skips all sweeps.")] = 20,
     seed: Annotated[int, typer.Option(min=0, max=2**31)] = 0,
@@ -33,7 +35,7 @@ def similarity(
             "write it as west,south,east,north, in degrees", param_hint="--box"
         ) from error
     with open_store() as store:
-        tracks = read_tracks(store, within, min_points, seed)
+        tracks = read_tracks(store, within, min_points, 60 * max_gap_min, seed)
     with progress_bars() as progress:
         experiments = Experiments(tracks, queries, seed, progress)
         report_on(experiments, Report(out), effort=effort, sweep_epochs=sweep_epochs)

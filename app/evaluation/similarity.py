@@ -18,7 +18,7 @@ from model.tracks.trajectory import Points
 Results = Sequence[tuple[str, float, Figures]]  # a method, a setting, and what it scored
 
 
-def read_tracks(store: Store, box: Box | None, min_points: int, seed: int) -> list[Points]:
+def read_tracks(store: Store, box: Box | None, min_points: int, max_gap_s: float, seed: int) -> list[Points]:
     with store.reading() as connection:
         tracks = [
             t.points
@@ -30,7 +30,10 @@ def read_tracks(store: Store, box: Box | None, min_points: int, seed: int) -> li
             t[((t["lon"] - box.west) % 360 <= width) & (t["lat"] >= box.south) & (t["lat"] <= box.north)]
             for t in tracks
         ]
-    return [track for track in tracks if min_points <= len(track) <= MAX_POINTS]
+    pieces = (
+        piece for t in tracks for piece in np.split(t, np.flatnonzero(np.diff(t["time_s"]) > max_gap_s) + 1)
+    )
+    return [track for track in pieces if min_points <= len(track) <= MAX_POINTS]
 
 
 def report_on(experiments: Experiments, report: Report, *, effort: float, sweep_epochs: int) -> None:

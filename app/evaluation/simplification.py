@@ -1,6 +1,5 @@
 """Tables and plots of the trajectory prediction paper's experiments."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, get_args
 
 import numpy as np
@@ -12,7 +11,7 @@ from model.forecast.methods import Cell
 from model.simplification import CHOICES_OF_K, MIN_DECLINE, SimplifyMethod, choose_k, declines
 
 if TYPE_CHECKING:  # imports torch
-    from model.evaluation.forecast_networks import Trial
+    from model.evaluation.forecast_networks import Comparison
 
 
 def report_losses(report: Report, by_rate_m: dict[SimplifyMethod, Floats], by_k_m: Floats) -> None:
@@ -45,19 +44,36 @@ def report_losses(report: Report, by_rate_m: dict[SimplifyMethod, Floats], by_k_
         decline.set(xlabel="K", title="decline of the loss")
 
 
-def report_networks(report: Report, trials: Sequence["Trial"]) -> None:
+def report_networks(report: Report, comparison: "Comparison") -> None:
+    """Each figure is over the tracks, and then the mean over the seeds. The last two are over the seeds."""
+    k, trials, repeated_rmse_m = comparison
+    rows = [*trials, ("last_step_again", "", "", repeated_rmse_m[None])]
     report.table(
         "networks",
-        "RMSE of the next feature point on held-out voyages, in metres",
-        ["network", "depth", "batch_size", "mean_m", "sd_m", "min_m", "max_m"],
+        f"RMSE of the last tenth of each track's {k} feature points, in metres",
         [
-            [*trial[:3], *(float(figure(trial.rmse_m)) for figure in (np.mean, np.std, np.min, np.max))]
-            for trial in trials
+            "network",
+            "depth",
+            "batch_size",
+            "mean_m",
+            "sd_m",
+            "min_m",
+            "max_m",
+            "lowest_mean_m",
+            "highest_mean_m",
+        ],
+        [
+            [
+                *shape,
+                *(float(figure(rmse_m, axis=1).mean()) for figure in (np.mean, np.std, np.min, np.max)),
+                *np.quantile(rmse_m.mean(axis=1), [0, 1]).tolist(),
+            ]
+            for *shape, rmse_m in rows
         ],
     )
     with report.plot("networks", rows=2) as panels:
         for axes, cell in zip(panels, get_args(Cell), strict=True):
             own = [trial for trial in trials if trial.cell == cell]
             labels = [f"{trial.depth}\n{trial.batch_size}" for trial in own]
-            axes.boxplot([trial.rmse_m for trial in own], tick_labels=labels, showfliers=False)
+            axes.boxplot([trial.rmse_m.ravel() for trial in own], tick_labels=labels, showfliers=False)
             axes.set(title=f"{cell.upper()}: RMSE, m", xlabel="depth, and batch size")

@@ -10,6 +10,7 @@ class EncoderConfig:
     # The region
     cell_deg: float | None = None  # None picks it from the size of the training tracks
     min_cell_points: int = 3  # the paper's threshold: a cell with fewer fixes is invalid
+    max_cells: int = 100_000  # the busiest are kept, which bounds the time and size of a model
     cell_channels: int = 16  # width of a cell's node2vec vector
     pretrain_epochs: int = 2
 
@@ -23,6 +24,7 @@ class EncoderConfig:
     network: Literal["graph", "lstm"] = "graph"  # the LSTM is the paper's baseline
     hidden_channels: int = 48
     heads: int = 2
+    orthogonal: bool = False  # start so; random layers in a row flatten the cell vectors to a few directions
     out_channels: int = 256
     outline_points: int = 8  # even steps that take six of those channels each
 
@@ -51,15 +53,17 @@ class EncoderConfig:
 
 # Table 3 gives 0.01° cells, but the paper's headline result is the 0.0025° row of its Table 5. It states no
 # threshold, temperature or learning rate; the last two here are those usual for SimCLR with Adam.
+PAPER_CELL_DEG = 0.0025
 PAPER = EncoderConfig(
-    cell_deg=0.0025,
+    cell_deg=PAPER_CELL_DEG,
     min_cell_points=2,
     cell_channels=128,
     pretrain_epochs=10,
     nodes="cells",
-    max_nodes=64,
+    max_nodes=4_000,  # the longest track of Table 2
     place_scales=(),
     hidden_channels=128,
+    orthogonal=True,
     out_channels=128,
     outline_points=0,
     max_tracks=1_000,

@@ -1,4 +1,4 @@
-"""Trajectory graphs (CLAIS, section 3.3), padded to one size so that a batch is a few dense arrays."""
+"""Trajectory graphs (CLAIS, section 3.3). A batch is one sparse graph, with each track's nodes in turn."""
 
 import math
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from model.arrays import Floats, Floats32, Ints, Mask
+from model.arrays import Floats, Floats32, Ints
 from model.compiled import kernel
 from model.encoder.config import EncoderConfig
 from model.encoder.places import outline_code, place_codes
@@ -19,15 +19,17 @@ from model.tracks.trajectory import Points
 
 STEPS_A_NODE = 16
 SHAPE_CHANNELS = 9
+MAX_LATER_NEIGHBOURS = 64  # of a node; a ship that lingers on a cell's border would join thousands
 
 
 class Graphs(NamedTuple):
-    counts: Ints  # (tracks,) nodes that are not padding
-    cells: Ints  # (tracks, nodes)
-    adjacency: Mask  # (tracks, nodes, nodes)
-    shapes: Floats32  # (tracks, nodes, SHAPE_CHANNELS), zero when nodes are cells
-    places: Floats32  # (tracks, nodes, scales, code_channels)
-    outlines: Floats32  # (tracks, 6 * outline_points), zero when nodes are cells
+    counts: Ints  # (tracks,) of nodes
+    edge_counts: Ints  # (tracks,)
+    edge_index: Ints  # (2, edges)
+    cells: Ints  # (nodes,)
+    shapes: Floats32  # (nodes, SHAPE_CHANNELS), zero when nodes are cells
+    places: Floats32  # (nodes, scales, code_channels)
+    outlines: Floats32  # (tracks, 6 * outline_points)
 
 
 @dataclass(frozen=True)
@@ -37,31 +39,16 @@ class GraphBuilder:
     codebook: Floats32
 
     def __call__(self, tracks: Sequence[Points]) -> Graphs:
-        size = (len(tracks), self.config.max_nodes)
-        counts, keys = np.full(len(tracks), size[1]), np.full(size, -1)
-        shapes = np.zeros((*size, SHAPE_CHANNELS), np.float32)
-        places = np.zeros((*size, len(self.config.place_scales), self.config.code_channels), np.float32)
-        outlines = np.zeros((len(tracks), 6 * self.config.outline_points), np.float32)
-        if self.config.nodes == "cells":
-            for i, track in enumerate(tracks):
-                visited = self._visited(track)
-                counts[i], keys[i, : len(visited)] = len(visited), visited
-        else:
-            cell_m = self.region.cell_deg * DEGREE_M
-            spacings_m = cell_m * np.array(self.config.place_scales)
-            middles = np.empty((*size, 3))
-            for i, track in enumerate(tracks):
-                xyz = to_xyz(track)
-                outlines[i] = outline_code(xyz, self.config.outline_points, cell_m)
-                line = backbone(xyz)
-                steps = even_steps(line, size[1] * STEPS_A_NODE + 1)
-                middles[i] = steps[STEPS_A_NODE // 2 :: STEPS_A_NODE]
-                _describe_stretches(line, steps[::STEPS_A_NODE].copy(), cell_m, shapes[i])
-                place_codes(steps, shapes[i, :, :3], spacings_m, self.codebook, places[i])
-            keys = self.region.key(*to_lon_lat(middles))
+        config, is_by_cell = self.config, self.config.nodes == "cells"
+        visited = [self._visited(track) for track in tracks] if is_by_cell else []
+        counts = np.array([len(own) for own in visited] or [config.max_nodes] * len(tracks))
+        shapes = np.zeros((counts.sum(), SHAPE_CHANNELS), np.float32)
+        places = np.zeros((counts.sum(), len(config.place_scales), config.code_channels), np.float32)
+        outlines = np.zeros((len(tracks), 6 * config.outline_points), np.float32)
+        keys = np.concatenate(visited) if is_by_cell else self._stretches(tracks, shapes, places, outlines)
         cells = self.region.cell(keys)
-        adjacency = _join(counts, cells, keys, self.region.columns, self.config.sequence_neighbours)
-        return Graphs(counts, cells, adjacency, shapes, places, outlines)
+        edges = _join(counts, cells, keys, self.region.columns, config.sequence_neighbours)
+        return Graphs(counts, *edges, cells, shapes, places, outlines)
 
     def _visited(self, track: Points) -> Ints:
         """The keys of the cells in order, without repeats in a row, and thinned evenly if too many."""
@@ -70,22 +57,48 @@ class GraphBuilder:
         chosen = np.linspace(0, len(keys) - 1, min(len(keys), self.config.max_nodes)).round().astype(int)
         return np.asarray(keys[chosen], np.int64)
 
+    def _stretches(
+        self, tracks: Sequence[Points], shapes: Floats32, places: Floats32, outlines: Floats32
+    ) -> Ints:
+        """Fill the three arrays, and return the key of the cell at the middle of each stretch."""
+        nodes, cell_m = self.config.max_nodes, self.region.cell_deg * DEGREE_M
+        spacings_m = cell_m * np.array(self.config.place_scales)
+        middles = np.empty((len(shapes), 3))
+        for i, track in enumerate(tracks):
+            xyz, own = to_xyz(track), slice(i * nodes, (i + 1) * nodes)
+            outlines[i] = outline_code(xyz, self.config.outline_points, cell_m)
+            line = backbone(xyz)
+            steps = even_steps(line, nodes * STEPS_A_NODE + 1)
+            middles[own] = steps[STEPS_A_NODE // 2 :: STEPS_A_NODE]
+            _describe_stretches(line, steps[::STEPS_A_NODE].copy(), cell_m, shapes[own])
+            place_codes(steps, shapes[own, :3], spacings_m, self.codebook, places[own])
+        return self.region.key(*to_lon_lat(middles))
+
 
 @kernel
-def _join(counts: Ints, cells: Ints, keys: Ints, columns: int, sequence_neighbours: int) -> Mask:
-    """Edges between nodes that are near in the sequence or on touching cells, and a loop on every node."""
-    nodes = cells.shape[1]
-    adjacency = np.zeros((len(cells), nodes, nodes), np.bool_)
-    for track, count in enumerate(counts):
-        row, column = keys[track] // columns, keys[track] % columns
-        for i in range(nodes):
-            adjacency[track, i, i] = True
-            for j in range(i + 1, count):
-                valid = cells[track, i] != INVALID and cells[track, j] != INVALID
+def _join(counts: Ints, cells: Ints, keys: Ints, columns: int, sequence_neighbours: int) -> tuple[Ints, Ints]:
+    """Edges both ways between nodes near in the sequence or on touching cells, and a loop on every node."""
+    row, column = keys // columns, keys % columns
+    sources, targets = [0][:0], [0][:0]
+    edge_counts = np.empty_like(counts)
+    for track, end in enumerate(np.cumsum(counts)):
+        before = len(sources)
+        for i in range(end - counts[track], end):
+            sources.append(i)
+            targets.append(i)
+            joined = 0
+            for j in range(i + 1, end):
+                valid = cells[i] != INVALID and cells[j] != INVALID
                 across = abs(column[i] - column[j])
                 touch = valid and abs(row[i] - row[j]) <= 1 and min(across, columns - across) <= 1
-                adjacency[track, i, j] = adjacency[track, j, i] = touch or j - i <= sequence_neighbours
-    return adjacency
+                if touch or j - i <= sequence_neighbours:
+                    sources.extend((i, j))
+                    targets.extend((j, i))
+                    joined += 1
+                    if joined == MAX_LATER_NEIGHBOURS:
+                        break
+        edge_counts[track] = len(sources) - before
+    return edge_counts, np.stack((np.array(sources), np.array(targets)))
 
 
 @kernel

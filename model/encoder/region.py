@@ -12,7 +12,6 @@ from model.tracks.geodesy import DEGREE_M, to_xyz
 from model.tracks.trajectory import Points
 
 INVALID = 0  # the one cell that stands for all water with too few fixes
-MAX_CELLS = 100_000  # the busiest are kept, which bounds the time and size of a model
 CELLS_ACROSS_A_TRACK = 250
 CELL_RANGE_M = (40.0, 2_000.0)  # from a ship's length to a lane's width
 AROUND = [(row, column) for row in (-1, 0, 1) for column in (-1, 0, 1) if row or column]
@@ -33,11 +32,13 @@ class Region:
     keys: Ints
 
     @classmethod
-    def of(cls, tracks: Sequence[Points], cell_deg: float, min_points: int) -> Self:
+    def of(
+        cls, tracks: Sequence[Points], cell_deg: float, min_points: int, max_cells: int | None = None
+    ) -> Self:
         grid = cls(cell_deg, np.empty(0, np.int64))
         every = np.concatenate([grid.key(track["lon"], track["lat"]) for track in tracks])
         keys, counts = np.unique(every, return_counts=True)
-        busiest = np.argsort(-counts, kind="stable")[:MAX_CELLS]
+        busiest = np.argsort(-counts, kind="stable")[:max_cells]
         return cls(cell_deg, np.sort(keys[busiest[counts[busiest] >= min_points]]))
 
     @property

@@ -40,7 +40,8 @@ def train(
         )
     rng = np.random.default_rng(seed)
     torch.manual_seed(seed)
-    region = Region.of(tracks, config.cell_deg or choose_cell_deg(examples), config.min_cell_points)
+    cell_deg = config.cell_deg or choose_cell_deg(examples)
+    region = Region.of(tracks, cell_deg, config.min_cell_points, config.max_cells)
     cells = node2vec.pretrain(
         region.neighbours(), config.cell_channels, config.pretrain_epochs, rng, progress
     )
@@ -89,9 +90,12 @@ def _squared_distances(vectors: Tensor) -> Tensor:
 
 
 class ProjectionHead(nn.Module):
+    """SimCLR's. Without its batch norms all views start alike, and training keeps only coarse position."""
+
     def __init__(self, channels: int) -> None:
         super().__init__()
-        self.layers = nn.Sequential(nn.Linear(channels, channels), nn.ReLU(), nn.Linear(channels, channels))
+        first, second = ((nn.Linear(channels, channels), nn.BatchNorm1d(channels)) for _ in range(2))
+        self.layers = nn.Sequential(*first, nn.ReLU(), *second)
 
     def forward(self, vectors: Tensor) -> Tensor:
         return normalize(self.layers(vectors))

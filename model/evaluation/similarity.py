@@ -1,16 +1,17 @@
 """The experiments of the CLAIS paper's section 4, and one of likeness."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from model.encoder.augmentation import Damage
-from model.encoder.config import PAPER, EncoderConfig
+from model.encoder.config import PAPER, PAPER_CELL_DEG, EncoderConfig
 from model.encoder.training import train
 from model.errors import TooLittleDataError
 from model.evaluation.neighbours import Likeness, Neighbours
-from model.evaluation.twins import Figures, SearchMethod, Twins, by_encoder, by_measure
+from model.evaluation.twins import Figures, SearchMethod, Twins, by_encoder, by_measure, by_shared_cells
 from model.progress import Progress
 from model.tracks.trajectory import Points
 
@@ -27,6 +28,9 @@ SWEEPS = {
     "segment_distort": DISTORTIONS,
 }
 CELLS_DEG = (0.001, 0.0015, 0.002, 0.0025, 0.003, 0.004, 0.005)  # Table 5
+TRAINED_CELLS_DEG = (0.001, 0.0025, 0.005)  # its ends and its middle
+SWEEP_BATCH_SIZE = 128  # eight steps an epoch where the paper has one, so that fewer epochs converge
+TABLE_4_STEP = 2_000
 PICTURE_TRACKS, PICTURE_MATCHES = 500, 5  # section 4.7
 
 
@@ -50,6 +54,7 @@ class Experiments:
             "DTW": by_measure("dtw"),
             "LCSS": by_measure("lcss"),
             "EDR": by_measure("edr"),
+            "shared cells": by_shared_cells(PAPER_CELL_DEG),
             "LSTM encoder": self._trained("LSTM encoder", replace(PAPER, network="lstm").scaled(effort)),
             "CLAIS (paper)": self._trained("CLAIS (paper)", PAPER.scaled(effort)),
             "embedding": self._trained("embedding", EncoderConfig().scaled(effort)),
@@ -57,8 +62,8 @@ class Experiments:
         }
 
     def by_size(self, methods: dict[str, SearchMethod]) -> Iterator[tuple[str, int, Figures]]:
-        """Table 4."""
-        sizes = [len(self.tracks) * fifths // 5 for fifths in range(1, 6)]
+        """Table 4, at those of its sizes that there are tracks for, and with all the tracks."""
+        sizes = [*range(TABLE_4_STEP, len(self.tracks), TABLE_4_STEP), len(self.tracks)]
         for done, (name, method) in enumerate(methods.items(), start=1):
             for size, figures in zip(sizes, self.twins.figures(method, sizes), strict=True):
                 yield name, size, figures
@@ -84,9 +89,17 @@ class Experiments:
 
     def by_cell(self, epochs: int) -> Iterator[tuple[str, float, Figures]]:
         """Table 5."""
+        config = replace(
+            PAPER, epochs=epochs, batch_size=SWEEP_BATCH_SIZE, max_steps=sys.maxsize, max_cells=sys.maxsize
+        )
         for cell_deg in CELLS_DEG:
-            method = self._trained(f"{cell_deg}° cells", replace(PAPER, cell_deg=cell_deg, epochs=epochs))
-            yield "CLAIS (paper)", cell_deg, self.twins.figures(method, [len(self.tracks)])[0]
+            methods = {"shared cells": by_shared_cells(cell_deg)}
+            if cell_deg in TRAINED_CELLS_DEG:
+                methods["CLAIS (paper)"] = self._trained(
+                    f"{cell_deg}° cells", replace(config, cell_deg=cell_deg)
+                )
+            for name, method in methods.items():
+                yield name, cell_deg, self.twins.figures(method, [len(self.tracks)])[0]
 
     def top_matches(self, method: SearchMethod, query: int) -> list[Points]:
         """One panel of Figure 12."""

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from model.arrays import Floats, Ints
 from model.deadline import Deadline
@@ -17,6 +18,7 @@ from model.distance.measures import GeometricMeasure
 from model.distance.nearest import nearest
 from model.encoder.augmentation import Damage, augment
 from model.encoder.encoder import Encoder
+from model.encoder.region import INVALID, Region
 from model.tracks.geodesy import to_xyz
 from model.tracks.trajectory import Points
 
@@ -81,5 +83,26 @@ def by_encoder(encoder: Encoder) -> SearchMethod:
         vectors = encoder.embed(tracks)
         squared = (vectors**2).sum(axis=1)
         return lambda query, k: np.argsort(squared - 2 * vectors @ encoder.embed([query])[0])[:k]
+
+    return among
+
+
+def by_shared_cells(cell_deg: float) -> SearchMethod:
+    """The cosine of the sets of cells visited: what the paper's grid tells, with no learning at all."""
+
+    def among(tracks: Sequence[Points]) -> Search:
+        region = Region.of(tracks, cell_deg, min_points=1)
+
+        def visited(track: Points) -> Ints:
+            return np.setdiff1d(region.cell(region.key(track["lon"], track["lat"])), INVALID)
+
+        cells = [visited(track) for track in tracks]
+        counts = np.array([len(own) for own in cells])
+        visits = csr_array(
+            (np.repeat(counts**-0.5, counts), np.concatenate(cells), np.append(0, counts.cumsum()))
+        )
+        by_cell = visits.T.tocsr()
+        ties = np.random.default_rng(0).random(len(tracks))  # twins come first, and must not win a tie
+        return lambda query, k: np.lexsort((ties, -by_cell[visited(query)].sum(axis=0)))[:k]
 
     return among

@@ -29,8 +29,9 @@ class ForecasterConfig:
     short_share: float = 0.08  # of examples, whose track is cut short, down to two fixes
 
     # The LSTM and the RNN of Ma, Zuo and Li
-    feature_points: int = 13  # K; training chooses it again by the paper's rule
-    depth: int = 4  # the paper's best for the LSTM
+    feature_points: int = 13  # K. This and the depth are the paper's best, until training chooses its own
+    depth: int = 4
+    trial_share: float = 0.1  # of the sequences, on which each pair of K and depth is tried
     max_sequences: int = 12_800
     recurrent_epochs: int = 4
     recurrent_batch_size: int = 128

@@ -37,7 +37,7 @@ class Region(NamedTuple):
 
 class Sequences(NamedTuple):
     inputs: Tensor  # (n, steps, INPUTS); 0 where the future is unknown
-    targets: Tensor  # (n, FUTURE_POINTS, OUTPUTS) the next step; NaN where it is unknown
+    targets: Tensor  # (n, targets, OUTPUTS) the step after each of the last inputs; NaN where it is unknown
 
 
 class RecurrentNetwork(nn.Module):
@@ -68,7 +68,7 @@ class RecurrentNetwork(nn.Module):
     @torch.inference_mode()
     def forecast(self, motion: Motion) -> RawForecast:
         past = _past(motion, self.config.feature_points)
-        steps, states = self(_inputs(self.region, motion, past))
+        steps, states = self(inputs_of(self.region, motion, past))
         point = past[:, -1:]
         path = [np.zeros_like(point)]
         while point[..., 2].min() < LEADS_S[-1]:
@@ -78,7 +78,7 @@ class RecurrentNetwork(nn.Module):
             following = point + duration_s * np.append(
                 TYPICAL_M_S * step[..., :2], np.ones_like(duration_s), -1
             )
-            steps, states = self(_inputs(self.region, motion, np.append(point, following, 1)), states)
+            steps, states = self(inputs_of(self.region, motion, np.append(point, following, 1)), states)
             path.append(point := following)
         offsets_m = [
             [np.interp(LEADS_S, own[own[:, 2] >= 0, 2], own[own[:, 2] >= 0, side]) for side in range(2)]
@@ -102,23 +102,23 @@ def sequences_of(
         known = int(np.isfinite(flat_m[:, 0]).sum())
         if count := known // SPACING_MIN:
             future[row, :count] = _feature_points(flat_m[:known], ahead_s[:known], count)
-    inputs = _inputs(region, motion, np.append(_past(motion, config.feature_points), future, 1))
+    inputs = inputs_of(region, motion, np.append(_past(motion, config.feature_points), future, 1))
     return Sequences(inputs[:, :-1].nan_to_num(), inputs[:, -FUTURE_POINTS:, -OUTPUTS:])
 
 
 def step_errors(network: RecurrentNetwork, sequences: Sequences) -> Tensor:
-    """(n, FUTURE_POINTS, OUTPUTS), and 0 where the truth is unknown."""
-    steps, _ = network(sequences.inputs)
-    errors: Tensor = steps[:, -FUTURE_POINTS:] - sequences.targets.nan_to_num()
-    return errors * sequences.targets[..., :1].isfinite()
+    """(n, targets, OUTPUTS), and 0 where the truth is unknown."""
+    (steps, _), targets = network(sequences.inputs), sequences.targets
+    errors: Tensor = steps[:, -targets.shape[1] :] - targets.nan_to_num()
+    return errors * targets[..., :1].isfinite()
 
 
-def next_point_errors_m(network: RecurrentNetwork, sequences: Sequences) -> Floats:
-    """How far each predicted feature point lies from the true one; NaN where that is unknown."""
-    with torch.inference_mode():
-        steps = network(sequences.inputs)[0][:, -FUTURE_POINTS:]
-    predicted, true = (step[..., :2] * step[..., 2:].exp() for step in (steps, sequences.targets))
-    return np.asarray((predicted - true).norm(dim=-1).double().numpy() * TYPICAL_M_S * 60 * SPACING_MIN)
+def next_point_errors_m(steps: Tensor, targets: Tensor) -> Floats:
+    """How far the last of these steps lead from the true feature points; NaN where those are unknown."""
+    predicted, true = (own[..., :2] * own[..., 2:].exp() for own in (steps[:, -targets.shape[1] :], targets))
+    return np.asarray(
+        (predicted - true).norm(dim=-1).detach().double().numpy() * TYPICAL_M_S * 60 * SPACING_MIN
+    )
 
 
 def _layer(cell: Cell, inputs: int, width: int) -> nn.Module:
@@ -144,7 +144,7 @@ def _past(motion: Motion, count: int) -> Floats:
     return np.array([_feature_points(*wake, count) for wake in zip(wakes_m, times_s, strict=True)])
 
 
-def _inputs(region: Region, motion: Motion, points: Floats) -> Tensor:
+def inputs_of(region: Region, motion: Motion, points: Floats) -> Tensor:
     """One for each of the (n, m, 3) feature points after the first."""
     steps = np.diff(points, axis=1)
     place = np.clip((motion.from_frame(points[:, 1:, :2]) - region.centre_xyz) / region.extent_m, -5, 5)

@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, replace
-from typing import get_args
+from dataclasses import asdict
 
 import numpy as np
 import torch
@@ -11,17 +10,17 @@ from torch import Tensor, nn
 
 from model.arrays import Columns, Floats, Ints, SavedModel
 from model.errors import TooLittleDataError
-from model.fitting import TORCH, Soap, adam, fit, made_ahead
-from model.forecast import recurrent
+from model.fitting import TORCH, Soap, fit, made_ahead
 from model.forecast.calibration import COVERAGE, calibrate, likeliest_powers, log_likelihoods
 from model.forecast.features import gather_features, pace_m_s, to_deviations
 from model.forecast.forecaster import CHUNK
 from model.forecast.history import History, index_history
-from model.forecast.methods import Cell, ForecasterConfig, Method
-from model.forecast.motion import LEADS_MIN, WAKE_POINTS, RawForecast, reckon
+from model.forecast.methods import ForecasterConfig, Method
+from model.forecast.motion import LEADS_MIN, RawForecast, reckon
 from model.forecast.network import NetworkOutput, by_analogs, forward, initial_weights
 from model.forecast.paths import follow_tracks, straight_paths
-from model.forecast.recurrent import RecurrentNetwork, Region, Sequences
+from model.forecast.recurrent import RecurrentNetwork
+from model.forecast.recurrent_training import train_recurrents
 from model.forecast.timelines import (
     Examples,
     ExampleSampler,
@@ -31,9 +30,7 @@ from model.forecast.timelines import (
     sampler_of,
 )
 from model.progress import Progress, quiet
-from model.simplification import choose_k, losses_by_k_m
-from model.tracks.geodesy import to_lon_lat
-from model.tracks.trajectory import Trajectory, make_points
+from model.tracks.trajectory import Trajectory
 
 MIN_VOYAGES = 10
 MIN_MOVING_S = 5 * 3600
@@ -52,13 +49,8 @@ def train(
     history = History.open(index_history(timelines, np.arange(len(voyages))))
     weights = _train_analogs(config, history, learning, rng, effort, progress)
 
-    count = round(min(effort, 1) * min(config.max_sequences, learning.total_s / 60))
-    config, region, sequences = recurrent_examples(
-        config, learning, max(count, config.recurrent_batch_size), rng
-    )
-    recurrents = [RecurrentNetwork(cell, config, region) for cell in get_args(Cell)]
-    for network in recurrents:
-        train_recurrent(network, sequences, round(config.recurrent_epochs * max(effort, 1)), progress)
+    recurrents = train_recurrents(config, learning, held_out, rng, effort, progress)
+    config, region = recurrents[0].config, recurrents[0].region
 
     groups, quality = _calibrate(config, weights, history, recurrents, held_out, rng, progress)
     groups |= {"analogs": weights, "region": region._asdict()}
@@ -145,32 +137,6 @@ def _circumstances(
     timelines = sampler.timelines
     stale_s = config.stalest * timelines.span_s * rng.random(len(examples.fixes))
     return timelines.vessel[timelines.run_of(examples.fixes)], blind_spans_s(examples.motion.time_s, stale_s)
-
-
-def recurrent_examples(
-    config: ForecasterConfig, sampler: ExampleSampler, count: int, rng: np.random.Generator
-) -> tuple[ForecasterConfig, Region, Sequences]:
-    """K is chosen as in the paper, on the recent tracks that the network will read."""
-    examples = sampler.examples(count, rng)
-    some = examples.motion.take(rng.permutation(count)[:50])
-    k = choose_k(losses_by_k_m([make_points(*to_lon_lat(wake)) for wake in some.from_frame(some.wake_m)]))
-    centre_xyz = examples.motion.xyz.mean(axis=0)
-    region = Region(centre_xyz, np.array([(examples.motion.xyz - centre_xyz).std() + 1000]))
-    config = replace(config, feature_points=min(k, WAKE_POINTS))
-    return config, region, recurrent.sequences_of(config, region, sampler.timelines, examples)
-
-
-def train_recurrent(
-    network: RecurrentNetwork, sequences: Sequences, epochs: int, progress: Progress = quiet
-) -> None:
-    def loss(inputs: Tensor, targets: Tensor) -> Tensor:
-        errors = recurrent.step_errors(network, Sequences(inputs, targets))
-        return errors.square().mean()
-
-    count, batch_size = len(sequences.inputs), network.config.recurrent_batch_size
-    picks = [rows for _ in range(epochs) for rows in torch.split(torch.randperm(count), batch_size)]
-    batches = ([part[rows] for part in sequences] for rows in picks)
-    fit(network, adam, batches, len(picks), loss, f"Training the {network.cell.upper()}", progress)
 
 
 def _calibrate(

@@ -61,12 +61,17 @@ def test_the_backtest_writes_tables_and_plots(estuary, tmp_path):
 
 
 def test_the_papers_experiments(estuary, tmp_path):
-    done = clais(estuary, "evaluate", "simplification", "--networks", "--epochs", 1, "--out", tmp_path)
+    options = "--networks", "--epochs", 1, "--seeds", 2, "--out", tmp_path
+    done = clais(estuary, "evaluate", "simplification", *options)
     losses_m = [float(row["feature_points_mean"]) for row in table(tmp_path / "simplification.csv")]
     assert losses_m == sorted(losses_m, reverse=True)
     assert "at K = " in done.stdout
-    trials = table(tmp_path / "networks.csv")
-    assert len({trial["mean_m"] for trial in trials}) == len(trials) == 18
+    *trials, baseline = table(tmp_path / "networks.csv")
+    assert len({trial["mean_m"] for trial in trials}) == len(trials) == 14
+    assert all(
+        float(own["lowest_mean_m"]) < float(own["mean_m"]) < float(own["highest_mean_m"]) for own in trials
+    )
+    assert baseline["network"] == "last_step_again"
     assert all(
         (tmp_path / name).read_bytes()[1:4] == b"PNG" for name in ("simplification.png", "networks.png")
     )
