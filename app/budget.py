@@ -32,3 +32,8 @@ def spend(points: int) -> None:
             raise AnswerTooLargeError(f"This answer would hold more than {budget.max_points:,} points.")
         if budget.spent - points <= SMALL_POINTS < budget.spent:
             budget.on_large()
+
+
+def wait_for_room() -> None:
+    """For work that takes the memory of a large answer, whatever the size of its own."""
+    spend(SMALL_POINTS + 1)

@@ -15,7 +15,7 @@ from scipy.sparse.linalg import spsolve
 
 from model.arrays import Floats, Ints
 from model.compiled import kernel
-from model.distance.measures import distance_m
+from model.distance.measures import distance
 from model.tracks.geodesy import along_m, chord_m, to_lon_lat, to_xyz
 from model.tracks.polyline import douglas_peucker
 from model.tracks.trajectory import Points, make_points
@@ -33,7 +33,7 @@ def simplify(points: Points, most: int, method: SimplifyMethod = "feature_points
 
 def loss_m(original: Points, simplified: Points) -> float:
     """The DTW distance between the two, for each point of the original."""
-    return distance_m("dtw", to_xyz(original), to_xyz(simplified)) / len(original)
+    return distance("dtw", to_xyz(original), to_xyz(simplified)) / len(original)
 
 
 def losses_by_k_m(tracks: Sequence[Points]) -> Floats:

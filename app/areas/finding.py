@@ -108,7 +108,7 @@ class Areas:
         area, own_id = request.shape(), getattr(request, "vessel_id", None)
         west, south, east, north = area.bounds if area else (-180, -90, 180, 90)
         if max(width_deg(west, east), north - south) > WIDE_DEG and not own_id:
-            budget.spend(budget.SMALL_POINTS + 1)  # so wait for a turn among the large requests
+            budget.wait_for_room()
         with self.store.reading() as connection:
             reader = Reader(self.store, connection, request.during)
             found, ids = find(reader, request, area), list(reader.numbers)

@@ -23,11 +23,12 @@ from model.arrival.history import (
     position_at,
 )
 from model.compiled import inlined, kernel
-from model.forecast.history import DAY_S, is_weekend, local_days
+from model.forecast.history import is_weekend, local_days
 from model.tracks.geodesy import chord_m
 from model.tracks.polyline import onto_segment
 from model.tracks.rules import Rules
 from model.tracks.thresholds import BERTH_M, UNDER_WAY_M_S
+from model.tracks.whereabouts import DAY_S
 
 LAGS_S = (0.0, 120.0, 300.0, 600.0, 1200.0, 2400.0, 7200.0, math.inf)  # the last leads to the origin
 LAG_COUNT = len(LAGS_S)

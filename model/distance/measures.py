@@ -38,10 +38,6 @@ def distance(
     return measured(CODES[measure], prepared(measure, a_xyz), prepared(measure, b_xyz), float(tolerance_m))
 
 
-def distance_m(measure: MetresMeasure, a_xyz: Floats, b_xyz: Floats) -> float:
-    return distance(measure, a_xyz, b_xyz)
-
-
 def prepared(measure: GeometricMeasure, xyz: Floats) -> Floats:
     """The positions that the measure reads."""
     return np.ascontiguousarray(steps_of(xyz).T, np.float64) if measure == "route" else xyz

@@ -90,11 +90,13 @@ def _sweep_m(a: Lanes, b_reversed: Lanes, mode: int, cutoff_m: float, ahead_m: A
             older, old, new = old, new, older
         computed = low + width
         high = min(computed, n)
-        while low < high:  # drop the end that promises less, while it cannot make the cutoff or the beam
-            low_m = _least_total(cells, older, old, low, diagonal - low, ahead_m)
-            high_m = _least_total(cells, older, old, high - 1, diagonal - high + 1, ahead_m)
-            if max(low_m, high_m) <= cutoff and high - low <= beam:
-                break
+        while low < high and _least_total(cells, older, old, low, diagonal, ahead_m) > cutoff:
+            low += 1
+        while low < high and _least_total(cells, older, old, high - 1, diagonal, ahead_m) > cutoff:
+            high -= 1
+        while high - low > beam:  # drop the end that promises less
+            low_m = _least_total(cells, older, old, low, diagonal, ahead_m)
+            high_m = _least_total(cells, older, old, high - 1, diagonal, ahead_m)
             low, high = (low + 1, high) if low_m > high_m else (low, high - 1)
         if low == high:
             return np.inf
@@ -108,9 +110,9 @@ def _sweep_m(a: Lanes, b_reversed: Lanes, mode: int, cutoff_m: float, ahead_m: A
 
 
 @inlined
-def _least_total(cells: Lanes, older: int, old: int, i: int, j: int, ahead_m: Ahead) -> float:
+def _least_total(cells: Lanes, older: int, old: int, i: int, diagonal: int, ahead_m: Ahead) -> float:
     """Of any path through a[i] on the last two diagonals, where it meets b[j] and the point before."""
-    at, (a_ahead_m, b_ahead_m) = np.uint64(i + 1), ahead_m
+    at, j, (a_ahead_m, b_ahead_m) = np.uint64(i + 1), diagonal - i, ahead_m
     a_m = a_ahead_m[i] if len(a_ahead_m) else 0
     b_m = b_ahead_m[j] if 0 <= j < len(b_ahead_m) else 0
     return float(min(cells[older, at], cells[old, at]) + max(a_m, b_m))

@@ -79,7 +79,7 @@ class GraphBuilder:
 def _join(counts: Ints, cells: Ints, keys: Ints, columns: int, sequence_neighbours: int) -> tuple[Ints, Ints]:
     """Edges both ways between nodes near in the sequence or on touching cells, and a loop on every node."""
     row, column = keys // columns, keys % columns
-    sources, targets = [0][:0], [0][:0]
+    sources, targets = [0][:0], [0][:0]  # empty, and known to numba as lists of integers
     edge_counts = np.empty_like(counts)
     for track, end in enumerate(np.cumsum(counts)):
         before = len(sources)

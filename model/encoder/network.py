@@ -5,12 +5,15 @@ node's code at each scale counts, and the weighted codes are added: that carries
 finer grain than the hidden layers could, and anywhere on Earth. The track's outline is appended, at a
 learned scale.
 
-The paper's batch has a quarter of a million nodes, whose activations would fill 10 GB. So a large batch goes
+The paper's batch has a quarter of a million nodes, whose activations would not fit in 4 GB. So a large batch goes
 through each stage in parts, and the backward pass computes each part again.
 """
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
@@ -26,7 +29,7 @@ from model.encoder.graphs import SHAPE_CHANNELS, Graphs
 
 MIN_WEIGHT = 0.1  # no scale is ever switched off, so that far and very far stay apart
 PART_VALUES = 2**22  # in one activation: 16 MB, which the allocator reuses and does not map anew
-MAX_KEPT_VALUES = 2**23  # in the input of a stage that keeps its activations, which then take about 1 GB
+MAX_KEPT_VALUES = 2**23  # in the input of a stage that keeps its activations; a larger one is computed twice
 PAD_TO = 64  # nodes; padding depends on the track alone, so it may pass as zeros, and packing is far slower
 
 
@@ -52,14 +55,11 @@ class Network(nn.Module):
 
     def forward(self, graphs: Graphs) -> Tensor:
         """(tracks, out_channels)"""
-        counts, _, edge_index, cells, shapes, places, outlines = map(self._tensor, graphs)
+        counts, _, _, cells, shapes, places, outlines = map(self._tensor, graphs)
         x = self.in_proj(torch.cat([self.cell_vectors[cells], shapes], dim=1))  # (nodes, hidden)
         if self.graph:
-            nodes, edges = _cuts(graphs, self.part_rows)
-            edge_indices = (
-                edge_index[:, a:b] - first for a, b, first in zip(edges, edges[1:], nodes, strict=False)
-            )
-            x = self._in_parts(self.graph, x.split(np.diff(nodes).tolist()), edge_indices)
+            sizes, edge_indices = _subgraphs(graphs, self.part_rows)
+            x = self._in_parts(self.graph, x.split(sizes), map(self._tensor, edge_indices))
         x = self._in_order(x, graphs.counts)
         vectors = self.out_proj(torch.segment_reduce(x, "mean", lengths=counts))  # (tracks, code_channels)
         if self.scale_gate:  # then every track has as many nodes
@@ -70,15 +70,16 @@ class Network(nn.Module):
 
     def _in_order(self, x: Tensor, counts: Ints) -> Tensor:
         """The GRU's state at each node. Tracks that are padded to one width go through it together."""
-        widths = np.minimum(-(-counts // PAD_TO) * PAD_TO, self.max_nodes)
+        widths = np.minimum(counts + -counts % PAD_TO, self.max_nodes)
         starts, tables = np.cumsum(counts) - counts, []
         for width in np.unique(widths):
             tracks, steps = np.flatnonzero(widths == width)[:, None], np.arange(width)
             rows = np.where(steps < counts[tracks], starts[tracks] + steps, len(x))  # the last row is padding
-            tables += np.array_split(rows, -(-rows.size // self.part_rows))
+            tables += np.array_split(rows, math.ceil(rows.size / self.part_rows))
         every = np.concatenate([rows.ravel() for rows in tables])
-        padded = pad(x, (0, 0, 0, 1)).index_select(0, self._tensor(every)).split([t.size for t in tables])
-        parts = [own.view(*rows.shape, -1) for own, rows in zip(padded, tables, strict=True)]
+        padded = pad(x, (0, 0, 0, 1)).index_select(0, self._tensor(every))
+        flat = torch.split(padded, [rows.size for rows in tables])
+        parts = [own.view(*rows.shape, -1) for own, rows in zip(flat, tables, strict=True)]
         states = self._in_parts(lambda own: self.sequence(own)[0].flatten(0, 1), parts)
         return states.index_select(0, self._tensor(np.argsort(every)[: len(x)]))
 
@@ -89,7 +90,7 @@ class Network(nn.Module):
             stage = partial(checkpoint, stage, use_reentrant=True)  # the other kind is far slower on a GRU
         return torch.cat(list(map(stage, xs, *more)))
 
-    def _tensor(self, array: Ints) -> Tensor:
+    def _tensor(self, array: Any) -> Tensor:
         return torch.from_numpy(array).to(self.cell_vectors.device)
 
 
@@ -109,8 +110,9 @@ class GraphLayers(nn.Module):
         return x + elu(self.attention(x, edge_index))
 
 
-def _cuts(graphs: Graphs, most_edges: int) -> tuple[list[int], list[int]]:
-    """Where to cut the nodes and the edges, for parts of whole tracks and of about equal size."""
+def _subgraphs(graphs: Graphs, edges_each: int) -> tuple[list[int], list[Ints]]:
+    """Runs of whole tracks with about so many edges: the number of nodes in each, and its `edge_index`."""
     nodes, edges = (np.append(0, np.cumsum(own)) for own in (graphs.counts, graphs.edge_counts))
-    cuts = np.unique(np.searchsorted(edges, np.linspace(0, edges[-1], -(-edges[-1] // most_edges) + 1)))
-    return nodes[cuts].tolist(), edges[cuts].tolist()
+    cuts = np.unique(np.searchsorted(edges, np.linspace(0, edges[-1], math.ceil(edges[-1] / edges_each) + 1)))
+    edge_indices = [graphs.edge_index[:, edges[a] : edges[b]] - nodes[a] for a, b in pairwise(cuts)]
+    return np.diff(nodes[cuts]).tolist(), edge_indices

@@ -13,7 +13,6 @@ from model.arrays import Floats, Floats32, Ints, Mask
 from model.compiled import inlined, kernel, vectorised
 from model.forecast.history import (
     ANALOG_COUNT,
-    DAY_S,
     SAILED,
     STEP_S,
     History,
@@ -31,6 +30,7 @@ from model.forecast.motion import (
     Motion,
     Vectors,
 )
+from model.tracks.whereabouts import DAY_S
 
 # Three readings of what an analog did next, of which the network takes what suits the moment.
 TIMED = 0  # where it was after the same time: right for a ferry on its round

@@ -17,10 +17,10 @@ from model.compiled import inlined, kernel
 from model.forecast.motion import LAG_2_MIN, LAG_10_MIN, LAG_30_MIN, LAGS_S, Motion
 from model.forecast.timelines import VesselTimelines
 from model.tracks.trajectory import digests
+from model.tracks.whereabouts import DAY_S
 from model.transits import KEY_SIZE, Trees, build_trees, columns_of, group_in, nearest_transits
 
 STEP_S = 60.0
-DAY_S = 86_400
 SAILED = 3  # a column of `States.places`
 MAX_INDEXED = 500_000  # states; each has five keys of 64 bytes, so this bounds the index at about 200 MB
 MOVING_M = 30.0  # between neighbouring states; about one knot

@@ -56,6 +56,7 @@ def train(
     groups |= {"analogs": weights, "region": region._asdict()}
     groups |= {net.cell: {name: a.numpy() for name, a in net.state_dict().items()} for net in recurrents}
     tensors = {f"{group}/{name}": array for group, own in groups.items() for name, array in own.items()}
+    quality += f" The LSTM and the RNN have {config.depth} layers, and K = {config.feature_points}."
     return SavedModel(asdict(config) | {"quality": quality}, tensors)
 
 

@@ -4,9 +4,11 @@ import json
 
 import pytest
 
+from app.evaluation.similarity import read_tracks
 from app.settings import Settings
 from app.store import trajectories
 from app.store.store import Store
+from model.tracks.trajectory import Trajectory
 from tests.builders import line, traffic
 from tests.running import clais
 
@@ -66,10 +68,20 @@ def test_evaluate_similarity_writes_every_table_and_plot(tmp_path):
         ranks = {
             row["method"]: float(row["mean_rank"]) for row in csv.DictReader(file) if row["value"] == "50"
         }
-    assert len(ranks) == 9
+    assert len(ranks) == 10
     assert ranks["route"] < ranks["Hausdorff"]
     assert "embedding" in (tmp_path / "out" / "similarity-neighbours.csv").read_text(encoding="utf-8")
     assert len(list((tmp_path / "out").glob("*.png"))) == 4
+
+
+def test_evaluation_cuts_tracks_at_silences(tmp_path):
+    points = line((0, 0), (1, 0), points=100).points
+    points["time_s"][30:] += 600
+    points["time_s"][90:] += 600
+    with Store(Settings(home=tmp_path)) as store:
+        with store.writing() as write:
+            trajectories.put(write, [Trajectory(points, "a")])
+        assert [len(own) for own in read_tracks(store, None, 20, 600, seed=0)] == [30, 60]
 
 
 @pytest.mark.parametrize("command", ["similar", "predict"])

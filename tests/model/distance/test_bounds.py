@@ -7,7 +7,7 @@ from model.distance.bounds.capsules import capsule_bound, capsules_of, point_blo
 from model.distance.bounds.frames import frames_within
 from model.distance.bounds.slabs import QUERY_CORNERS, query_outside_m, slabs_of, tracks_outside_m
 from model.distance.corpus import Corpus
-from model.distance.measures import CODES, distance_m
+from model.distance.measures import CODES, distance
 from model.tracks.geodesy import DEGREE_M, to_xyz
 from tests.builders import line
 from tests.model.distance.reference import fleets, haversine_m, reference_m
@@ -40,13 +40,13 @@ def separation_bound_m(a, b):
 
 @given(pair=fleets(2))
 def test_the_frame_never_overstates_a_separation(pair):
-    assert separation_bound_m(*pair) <= distance_m("route", *map(to_xyz, pair))
+    assert separation_bound_m(*pair) <= distance("route", *map(to_xyz, pair))
 
 
 @pytest.mark.parametrize("order", [1, -1])
 def test_the_frame_tells_a_line_from_a_part_of_it(order):
     pair = [line((0, 0), (end, 0)).points for end in (1, 0.6)][::order]
-    assert separation_bound_m(*pair) == pytest.approx(distance_m("route", *map(to_xyz, pair)), rel=0.05)
+    assert separation_bound_m(*pair) == pytest.approx(distance("route", *map(to_xyz, pair)), rel=0.05)
 
 
 @given(pair=fleets(2))

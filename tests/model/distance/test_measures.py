@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from model.distance.long_dtw import is_long, long_dtw_m
-from model.distance.measures import distance, distance_m
+from model.distance.measures import distance
 from model.distance.pairs import matched_pairs
 from model.distance.warping import NO_BEAM, warp_m
 from model.tracks.geodesy import DEGREE_M, to_xyz
@@ -17,7 +17,7 @@ NO_BOUNDS = np.empty(0, np.float32), np.empty(0, np.float32)
 
 
 def between(measure, a, b):
-    return distance_m(measure, to_xyz(getattr(a, "points", a)), to_xyz(getattr(b, "points", b)))
+    return distance(measure, to_xyz(getattr(a, "points", a)), to_xyz(getattr(b, "points", b)))
 
 
 @pytest.mark.parametrize("measure", EXACT)
@@ -30,7 +30,7 @@ def test_agrees_with_the_plain_reference(measure, pair):
 @given(pair=fleets(2, most_points=300), slack=st.sampled_from([1.002, 1.1, 3]))
 def test_a_cutoff_above_the_distance_changes_nothing(measure, pair, slack):
     a, b = map(to_xyz, pair)
-    whole = distance_m(measure, a, b)
+    whole = distance(measure, a, b)
     assert warp_m(a, b, measure == "dtw", whole * slack + 1, NO_BOUNDS, NO_BEAM) == pytest.approx(
         whole, rel=1e-3, abs=1
     )
@@ -90,7 +90,7 @@ def test_a_long_pair_is_exact_where_the_likeliest_path_is_not_the_best():
     whole_m = warp_m(a, b, True, np.inf, NO_BOUNDS, NO_BEAM)
     assert is_long(a, b)
     assert warp_m(a, b, True, np.inf, NO_BOUNDS, 48) > 1.01 * whole_m
-    assert distance_m("dtw", a, b) == pytest.approx(whole_m, rel=1e-5)
+    assert distance("dtw", a, b) == pytest.approx(whole_m, rel=1e-5)
 
 
 @pytest.mark.parametrize("apart_deg", [1e-4, 10, 59, 61, 120, 179])

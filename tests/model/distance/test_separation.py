@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from model.distance.measures import distance_m
+from model.distance.measures import distance
 from model.distance.separation import steps_of
 from model.encoder.augmentation import AUGMENTATIONS, Damage
 from model.tracks.geodesy import DEGREE_M, arc_m, to_xyz
@@ -16,7 +16,7 @@ CROSSING = ((-74.071, 40.644), (-74.042, 40.669), (-74.013, 40.7))
 
 
 def apart_m(a, b):
-    return distance_m("route", to_xyz(a), to_xyz(b))
+    return distance("route", to_xyz(a), to_xyz(b))
 
 
 def in_km(*corners, points=201, scale=1):

@@ -1,15 +1,16 @@
 import math
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
 import torch
 from scipy.spatial.distance import pdist
 
-from model.encoder import augmentation, node2vec
+from model.encoder import augmentation, network, node2vec
 from model.encoder.augmentation import AUGMENTATIONS, Damage
 from model.encoder.config import PAPER
-from model.encoder.graphs import GraphBuilder
+from model.encoder.graphs import MAX_LATER_NEIGHBOURS, GraphBuilder
 from model.encoder.places import OUTLINE_UNIT_CELLS, outline_code
 from model.encoder.region import INVALID, Region, choose_cell_deg
 from model.encoder.training import contrastive_loss, ranking_loss
@@ -68,14 +69,58 @@ def test_node2vec_puts_neighbouring_cells_together():
     assert near > far + 0.5
 
 
+def graphs_of(tracks, cell_deg, **changes):
+    builder = GraphBuilder(replace(PAPER, **changes), Region.of(tracks, cell_deg, 1), np.empty((0, 0)))
+    return builder(tracks)
+
+
 def test_a_graph_joins_neighbours_in_sequence_and_in_space():
     hairpin = make_points([0.5, 0.6, 1.5, 2.5, 3.5, 2.5, 1.5], [0.5, 0.5, 0.5, 0.5, 1.5, 2.5, 1.5])
-    builder = GraphBuilder(
-        replace(PAPER, sequence_neighbours=1), Region.of([hairpin], 1, 1), np.empty((0, 0))
-    )
-    graphs = builder([hairpin])
+    graphs = graphs_of([hairpin], 1, sequence_neighbours=1)
     assert graphs.counts[0] == 6  # the repeated first cell is one node
-    assert np.flatnonzero(graphs.adjacency[0, 0]).tolist() == [0, 1, 5]
+    sources, targets = graphs.edge_index
+    assert targets[sources == 0].tolist() == [0, 1, 5]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_batch_is_the_graph_of_each_track_by_the_papers_definition(seed):
+    rng = np.random.default_rng(seed)
+    walks = [np.cumsum(rng.choice([-2, -1, 1, 2], (rng.integers(1, 20), 2)), axis=0) for _ in range(4)]
+    graphs = graphs_of([make_points(*(walk + 0.5).T) for walk in walks], 1)
+    expected, first = [], 0
+    for walk in walks:
+        for (i, a), (j, b) in product(enumerate(walk), repeat=2):
+            if abs(i - j) <= PAPER.sequence_neighbours or abs(a - b).max() <= 1:
+                expected.append((first + i, first + j))
+        first += len(walk)
+    assert sorted(zip(*graphs.edge_index.tolist(), strict=True)) == expected
+
+
+def test_a_graph_holds_every_cell_that_was_visited():
+    assert graphs_of([TRACK], 0.0025).counts.tolist() == [401]
+
+
+def test_the_edges_of_a_ship_on_a_cells_border_grow_only_as_its_fixes():
+    graphs = graphs_of([make_points(np.tile([0.9, 1.1], 2_000), 0.5)], 1)
+    assert graphs.counts[0] == 4_000
+    assert graphs.edge_counts[0] <= 4_000 * (2 * MAX_LATER_NEIGHBOURS + 1)
+
+
+def test_a_batch_in_parts_gives_the_same_vectors_and_gradients(monkeypatch):
+    tracks = [TRACK[:points] for points in (30, 400, 200, 1, 170, 420)]
+    graphs, config = graphs_of(tracks, 0.0025), replace(PAPER, cell_channels=8, hidden_channels=8)
+
+    def run():
+        torch.manual_seed(0)
+        model = network.Network(config, torch.randn(graphs.cells.max() + 1, 8))
+        model.graph.norms.eval()  # in training, each part has statistics of its own
+        (vectors := model(graphs)).square().sum().backward()
+        return vectors, model.in_proj.weight.grad, model.sequence.weight_hh_l0.grad
+
+    whole = run()
+    monkeypatch.setattr(network, "PART_VALUES", 8 * 200)
+    monkeypatch.setattr(network, "MAX_KEPT_VALUES", 0)
+    torch.testing.assert_close(run(), whole)
 
 
 def test_the_loss_is_equation_3():

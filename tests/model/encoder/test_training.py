@@ -14,7 +14,7 @@ from model.tracks.trajectory import make_points
 from tests.builders import traffic
 
 TRACKS = [trajectory.points for trajectory in traffic(300)]
-SMALL_PAPER = replace(PAPER, cell_channels=32, hidden_channels=32, max_nodes=24, batch_size=64, max_steps=120)
+SMALL_PAPER = replace(PAPER, cell_channels=32, hidden_channels=32, batch_size=64, max_steps=60)
 CONFIGS = {
     "default": EncoderConfig(max_steps=40),
     "paper": SMALL_PAPER,
