@@ -5,8 +5,8 @@ node's code at each scale counts, and the weighted codes are added: that carries
 finer grain than the hidden layers could, and anywhere on Earth. The track's outline is appended, at a
 learned scale.
 
-The paper's batch has a quarter of a million nodes, whose activations would not fit in 4 GB. So a large batch goes
-through each stage in parts, and the backward pass computes each part again.
+The paper's batch has a quarter of a million nodes, whose activations would not fit in 4 GB. So a large batch
+goes through each stage in parts, and the backward pass computes each part again.
 """
 
 import math
