@@ -19,6 +19,7 @@ from model.tracks.trajectory import Points
 
 ELSEWHERE_SHARE = 0.2  # of groups, moved to other water so that the network does not lean on known cells
 MIN_POINTS_TO_HALVE = 40
+MAX_BATCH_POINTS = 250_000  # each may be a node of both its views; so many keep a step within 4 GB
 
 
 class Batch(NamedTuple):
@@ -32,6 +33,7 @@ def batches(tracks: Sequence[Points], config: EncoderConfig, rng: np.random.Gene
     size = min(config.batch_size, len(tracks))
     while not config.hard_negatives:
         chosen = rng.permutation(len(tracks))[:size]
+        chosen = chosen[np.cumsum([len(tracks[i]) for i in chosen]) <= MAX_BATCH_POINTS]
         yield Batch(
             [augment(tracks[i], Damage(), rng) for i in chosen for _ in range(2)], [], np.zeros((0, 0))
         )

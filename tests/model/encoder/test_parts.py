@@ -9,6 +9,7 @@ from scipy.spatial.distance import pdist
 
 from model.encoder import augmentation, network, node2vec
 from model.encoder.augmentation import AUGMENTATIONS, Damage
+from model.encoder.batches import MAX_BATCH_POINTS, batches
 from model.encoder.config import PAPER
 from model.encoder.graphs import MAX_LATER_NEIGHBOURS, GraphBuilder
 from model.encoder.places import OUTLINE_UNIT_CELLS, outline_code
@@ -148,3 +149,8 @@ def test_no_far_track_has_a_near_outline():
     xyz = to_xyz(make_points(*places.T))
     codes = [outline_code(own[None], 8, 100) for own in xyz]
     assert pdist(codes)[pdist(xyz) > 200_000].min() > 100_000 / (100 * OUTLINE_UNIT_CELLS)
+
+
+def test_a_batch_of_long_tracks_is_cut_short():
+    batch = next(batches([TRACK] * 400, PAPER, np.random.default_rng(0)))
+    assert len(batch.views) == 2 * MAX_BATCH_POINTS // len(TRACK) < 2 * 400
