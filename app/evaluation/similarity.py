@@ -36,8 +36,10 @@ def read_tracks(store: Store, box: Box | None, min_points: int, max_gap_s: float
     return [track for track in pieces if min_points <= len(track) <= MAX_POINTS]
 
 
-def report_on(experiments: Experiments, report: Report, *, effort: float, sweep_epochs: int) -> None:
-    methods = experiments.methods(effort)
+def report_on(
+    experiments: Experiments, report: Report, *, effort: float, cell_deg: float, sweep_epochs: int
+) -> None:
+    methods = experiments.methods(effort, cell_deg)
     title = f"By database size, {experiments.queries} queries"
     _compare(report, "database-size", title, {"tracks": list(experiments.by_size(methods))})
     rows = [(name, *scored) for name, scored in experiments.by_likeness(methods)]

@@ -29,7 +29,7 @@ SWEEPS = {
 }
 CELLS_DEG = (0.001, 0.0015, 0.002, 0.0025, 0.003, 0.004, 0.005)  # Table 5
 TRAINED_CELLS_DEG = (0.001, 0.0025, 0.005)  # its ends and its middle
-SWEEP_BATCH_SIZE = 128  # eight steps an epoch where the paper has one, so that fewer epochs converge
+SWEEP_BATCH_SIZE = 128  # eight steps an epoch where the paper has one, so that few epochs go far
 TABLE_4_STEP = 2_000
 PICTURE_TRACKS, PICTURE_MATCHES = 500, 5  # section 4.7
 
@@ -47,16 +47,17 @@ class Experiments:
         self.queries = min(queries, len(self.tracks) // 5)
         self.twins = Twins.of(self.tracks, self.queries, Damage(), np.random.default_rng(seed))
 
-    def methods(self, effort: float) -> dict[str, SearchMethod]:
+    def methods(self, effort: float, cell_deg: float) -> dict[str, SearchMethod]:
+        paper = replace(PAPER, cell_deg=cell_deg).scaled(effort)
         return {
             "Fréchet": by_measure("frechet"),
             "Hausdorff": by_measure("hausdorff"),
             "DTW": by_measure("dtw"),
             "LCSS": by_measure("lcss"),
             "EDR": by_measure("edr"),
-            "shared cells": by_shared_cells(PAPER_CELL_DEG),
-            "LSTM encoder": self._trained("LSTM encoder", replace(PAPER, network="lstm").scaled(effort)),
-            "CLAIS (paper)": self._trained("CLAIS (paper)", PAPER.scaled(effort)),
+            "shared cells": by_shared_cells(cell_deg),
+            "LSTM encoder": self._trained("LSTM encoder", replace(paper, network="lstm")),
+            "CLAIS (paper)": self._trained("CLAIS (paper)", paper),
             "embedding": self._trained("embedding", EncoderConfig().scaled(effort)),
             "route": by_measure("route"),
         }
@@ -88,16 +89,17 @@ class Experiments:
             self.progress(f"Varying {parameter}", done, len(SWEEPS[parameter]))
 
     def by_cell(self, epochs: int) -> Iterator[tuple[str, float, Figures]]:
-        """Table 5."""
+        """Table 5, with short trainings. For one in full, give `methods` the cell size."""
         config = replace(
             PAPER, epochs=epochs, batch_size=SWEEP_BATCH_SIZE, max_steps=sys.maxsize, max_cells=sys.maxsize
         )
         for cell_deg in CELLS_DEG:
             methods = {"shared cells": by_shared_cells(cell_deg)}
+            own = replace(config, cell_deg=cell_deg)
             if cell_deg in TRAINED_CELLS_DEG:
-                methods["CLAIS (paper)"] = self._trained(
-                    f"{cell_deg}° cells", replace(config, cell_deg=cell_deg)
-                )
+                methods["CLAIS (paper)"] = self._trained(f"{cell_deg}° cells", own)
+            if cell_deg == PAPER_CELL_DEG:
+                methods["LSTM encoder"] = self._trained("LSTM encoder", replace(own, network="lstm"))
             for name, method in methods.items():
                 yield name, cell_deg, self.twins.figures(method, [len(self.tracks)])[0]
 
