@@ -16,6 +16,7 @@ from dataclasses import replace
 from itertools import cycle, islice
 from pathlib import Path
 
+import faiss
 import numpy as np
 import psutil
 
@@ -76,6 +77,15 @@ def grow(store: Store, total: int = 1_000_000) -> None:
     print(f"Building the snapshot takes {time.process_time() - start:.0f} s of CPU", flush=True)
 
 
+def index_recall(store: Store, queries: list[Trajectory]) -> float:
+    """The share of the ten nearest vectors that the inverted index finds."""
+    service = Service(store)
+    snapshot, (_, vectors) = service.snapshots.current(), service.embed(queries)
+    _, true = faiss.knn(vectors, snapshot.embeddings.vectors, 10)
+    found = [snapshot.embeddings.nearest(own, 10, snapshot.alive, snapshot.rows)[0] for own in vectors]
+    return np.mean([np.isin(*pair) for pair in zip(true, found, strict=True)])
+
+
 def compare(small: Settings, large: Settings, queries: list[Trajectory]) -> None:
     with serving(small) as before:
         drop_from_page_cache(large.home)
@@ -85,7 +95,7 @@ def compare(small: Settings, large: Settings, queries: list[Trajectory]) -> None
             print(
                 "| measure | p50 before, ms | p50 after, ms | ratio | p95 after, ms |\n|---|---|---|---|---|"
             )
-            for name in MEASURES:
+            for name in (*MEASURES, "embedding"):
                 (was_s, _), _ = ask(before, queries, name)
                 (p50_s, p95_s), _ = ask(after, queries, name)
                 print_row(name, *np.round([was_s * 1e3, p50_s * 1e3, p50_s / was_s, p95_s * 1e3], 1))
@@ -104,3 +114,4 @@ if __name__ == "__main__":
         with Store(Settings(home=Path(home), database_url=None)) as grown:
             grow(grown, *map(int, sys.argv[2:]))
             compare(real.settings, grown.settings, queries)
+            print(f"The index finds {index_recall(grown, queries):.3f} of the ten nearest embeddings")
