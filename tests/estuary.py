@@ -4,6 +4,7 @@ Ships come north from the sea at 5 m/s. After 12 km the channel forks round an i
 branch ends at a quay, where they lie for four hours. Seven vessels in ten always go east, the rest west.
 """
 
+import re
 from functools import cache
 
 import numpy as np
@@ -77,3 +78,9 @@ def metres_of(path):
 def miss_m(lon_lat, points):
     """From a forecast position to the last of the points."""
     return float(great_circle_m(to_xyz(make_points(*lon_lat)), to_xyz(points)[-1]))
+
+
+def shapes_of(tensors):
+    """Of a saved forecaster, less those that depend on the depth, which training chooses."""
+    chosen = re.compile(r"(lstm|rnn)/(layers\.[2-9]|head\.weight)")
+    return {name: array.shape for name, array in tensors.items() if not chosen.match(name)}

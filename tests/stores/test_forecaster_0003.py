@@ -11,7 +11,7 @@ from migrations.forecaster_0003 import convert
 from model.arrays import SavedModel
 from model.forecast.forecaster import Forecaster, history_of
 from tests.builders import traffic
-from tests.estuary import saved
+from tests.estuary import saved, shapes_of
 
 
 def released(**changes):
@@ -24,9 +24,7 @@ def released(**changes):
 
 def test_a_released_forecaster_holds_what_a_new_one_does_and_answers_by_every_method():
     old, (config, tensors) = released(), saved()
-    assert {name: a.shape for name, a in old.tensors.items()} == {
-        name: a.shape for name, a in tensors.items()
-    }
+    assert shapes_of(old.tensors) == shapes_of(tensors)
     assert old.config.keys() <= config.keys()
 
     *stored, query = traffic(61, points=30)

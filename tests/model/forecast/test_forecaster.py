@@ -35,6 +35,7 @@ from tests.estuary import (
     metres_of,
     miss_m,
     saved,
+    shapes_of,
     voyages,
 )
 
@@ -204,7 +205,7 @@ def test_a_saved_model_names_nobody_and_says_how_good_it_is():
     assert "east" not in json.dumps(config)
     assert "at 30 minutes" in config["quality"]
     fewer = train(voyages(12), effort=0.01).tensors
-    assert {name: a.shape for name, a in fewer.items()} == {name: a.shape for name, a in tensors.items()}
+    assert shapes_of(fewer) == shapes_of(tensors)
 
 
 def test_voyages_that_are_left_out_shape_no_answer():
