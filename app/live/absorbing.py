@@ -27,7 +27,7 @@ MAX_POSTS = 5_000  # in one write
 FREE_ROOM = {
     # Posts wait while the checkpoint waits for readers, so it soon gives up.
     "sqlite": ["PRAGMA busy_timeout = 500", "PRAGMA wal_checkpoint(TRUNCATE)"],
-    "postgresql": ["VACUUM (SKIP_LOCKED) posted, fixes, tracks, vessels, events, trajectories"],
+    "postgresql": ["VACUUM (SKIP_LOCKED) posted, fixes, tracks, vessels, events"],
 }
 
 
